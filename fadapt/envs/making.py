@@ -17,6 +17,7 @@ from fadapt.faults import FaultyEnv
 from fadapt.faults.editor import quietly
 from fadapt.faults.parts import Parts
 from fadapt.faults.specs import Catalogue, Named, read_faults, write_fault
+from fadapt.settings import checked_steps
 
 _NO_LIMIT = -1  # As in `gymnasium.make`.
 _VIEWING = ("render_mode", "width", "height", "camera_id", "camera_name", "default_camera_config")
@@ -81,7 +82,7 @@ def find_robot(name: str) -> Robot:
 def _check_options(name: str, robot: Robot, options: dict[str, Any]) -> dict[str, Any]:
     """The options that differ from the task's defaults, in one spelling."""
     defaults, is_open = _arguments(name, robot.task)
-    if "xml_file" in defaults:
+    if takes_model := "xml_file" in defaults:
         del defaults["xml_file"]
         defaults |= {"model": None, "model_digest": None}
     defaults |= {"max_episode_steps": robot.episode_steps}
@@ -96,9 +97,9 @@ def _check_options(name: str, robot: Robot, options: dict[str, Any]) -> dict[str
     limit = checked.get("max_episode_steps", _NO_LIMIT)
     if limit != _NO_LIMIT and robot.horizon:
         raise InputError(f"Episodes of {name} always last {robot.horizon} steps, not {limit}.")
-    if limit != _NO_LIMIT and not (isinstance(limit, int) and limit > 0):
-        raise InputError(f"env.max_episode_steps must be a positive whole number, not {limit!r}.")
-    if "model" in defaults and "model" in checked:
+    if limit != _NO_LIMIT:
+        checked["max_episode_steps"] = checked_steps(limit, "env.max_episode_steps")
+    if takes_model and "model" in checked:
         path = Path(str(checked["model"])).expanduser().resolve()
         digest = models.identify(path)
         if checked.get("model_digest", digest) != digest:
@@ -151,18 +152,20 @@ def _make_task(name: str, robot: Robot, options: dict[str, Any]) -> gym.Env:
             env = gym.make(bare, **arguments)
     except (TypeError, ValueError, ArithmeticError, ImportError, gym.error.Error) as error:
         raise InputError(f"Cannot make env {name!r}: {error}") from error
-    if path:
-        models.try_out(env, Path(path))
+    typed = [key for key in options if key not in (*_VIEWING, "max_episode_steps", "model_digest")]
+    if path or (typed and name in ROBOTS):  # Gymnasium checks few of them before the first step.
+        models.try_out(env, " with ".join(f"env.{key}={options[key]}" for key in typed))
     return robot.sparse(env) if robot.sparse else env
 
 
 def _describe(faults: list[Named], catalogue: Catalogue, parts: Parts) -> dict[str, Any]:
     written = [write_fault(name, fault, parts) for name, fault in faults]
-    names = "+".join(dict.fromkeys(name for name, _ in faults)) or "none"
-    described: dict[str, Any] = {"name": names, "faults": written} if faults else {"name": names}
+    names = dict.fromkeys(name for name, _ in faults)
+    described = {"name": "+".join(names), "faults": written} if faults else {"name": "none"}
+    once_each = len(names) == len(faults)  # `actuator+actuator` also goes by `actuator`.
     return {
         "fault": written[0] if len(faults) == 1 else described,
-        "fault_is_default": all(_is_default(each, catalogue, parts) for each in written),
+        "fault_is_default": once_each and all(_is_default(w, catalogue, parts) for w in written),
         "severity": faults[0][1].level if len(faults) == 1 else None,
     }
 

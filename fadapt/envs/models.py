@@ -62,17 +62,19 @@ def identify(path: Path) -> str:
     return hashlib.sha256(contents).hexdigest()[:16]
 
 
-def try_out(env: gym.Env, path: Path) -> None:
-    """Raise `InputError` now if the task cannot run on this model."""
+def try_out(env: gym.Env, suspect: str) -> None:
+    """Take a step on a copy. If that fails, raise an `InputError` that blames `suspect`."""
     trial = clone(env)
+    trial.unwrapped.render_mode = None
     try:
         trial.reset(seed=0)
         observation, *_ = trial.step(np.zeros(trial.action_space.shape or ()))
         if observation.shape != trial.observation_space.shape:
             expected = trial.observation_space.shape
             raise ValueError(f"it gives observations of shape {observation.shape}, not {expected}.")
-    except (KeyError, IndexError, ValueError) as error:
-        raise InputError(f"The model {path} does not fit this task: {error.args[0]}") from None
+    except (LookupError, TypeError, ValueError) as error:
+        cause = str(error.args[0] if error.args else error).partition("\n")[0]
+        raise InputError(f"{suspect} does not fit this task: {cause}") from None
 
 
 def _texts(path: Path, folder: Path, seen: set[Path]) -> Iterator[str]:

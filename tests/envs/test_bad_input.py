@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fadapt.envs import clone, make_env, recipe
+from fadapt.envs.tasks import PointRobot
 from fadapt.errors import InputError, SimulationDiverged
 from fadapt.faults import BentLink, Damping, FaultyEnv, Gradual, SensorNoise, Sudden
 
@@ -88,7 +89,9 @@ def test_a_bad_fault_names_its_cause(robot, name, settings, message):
         ("hopper", {"ctrl_cost": 1}, "Did you mean 'ctrl_cost_weight'?"),
         ("hopper", {"ctrl_cost_weight": "high"}, "must be a number"),
         ("hopper", {"ctrl_cost_weight": NAN}, "NaN"),
-        ("hopper", {"max_episode_steps": 0}, "positive whole number"),
+        ("hopper", {"max_episode_steps": 0}, "max_episode_steps must be from 1"),
+        ("hopper", {"healthy_z_range": 0.5}, "env.healthy_z_range=0.5 does not fit"),
+        ("hopper", {"frame_skip": 2.5}, "env.frame_skip=2.5 does not fit"),
         ("hopper", {"model": "missing.xml"}, "No such file"),
         ("Pendulum-v1", {"model": "my.xml"}, "Unknown Pendulum-v1 setting 'model'"),
         ("point_robot", {"max_episode_steps": 5}, "always last 12 steps"),
@@ -97,6 +100,24 @@ def test_a_bad_fault_names_its_cause(robot, name, settings, message):
 def test_a_bad_robot_names_its_cause(name, options, message):
     with pytest.raises(InputError, match=re.escape(message)):
         make_env(name, **options)
+
+
+def test_an_episode_length_may_be_typed_as_a_float():
+    assert repr(recipe(make_env(max_episode_steps=1e2))["env"]["max_episode_steps"]) == "100"
+
+
+def test_a_tasks_own_argument_named_model_is_not_a_file(monkeypatch):
+    class Own(PointRobot):
+        def __init__(self, model="linear"):
+            super().__init__()
+            self.kind = model
+
+    monkeypatch.setitem(gym.registry, "Own-v0", gym.envs.registration.EnvSpec("Own-v0", Own))
+    assert make_env("Own-v0", model="cubic").unwrapped.kind == "cubic"
+
+
+def test_a_fault_given_twice_is_not_the_default_one():
+    assert not recipe(make_env(fault="actuator+actuator"))["fault_is_default"]
 
 
 def test_no_recipe_leaves_out_a_fault():
