@@ -10,7 +10,7 @@ def main(arguments: list[str]) -> int:
     """After a signal, the exit status is 128 plus its number."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        if not {"-h", "--help", "--cfg"} & {*arguments}:
+        if not {"-h", "--help", "-c", "--cfg"} & {*arguments}:
             processes.start_server()  # it imports torch while this process reads the configs
         from fadapt.cli.main import run
 

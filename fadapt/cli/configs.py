@@ -33,12 +33,12 @@ class Command:
 
     def __init__(self, arguments: list[str], config_dir: str | None) -> None:
         self.overrides = last_of_each(parse(argument) for argument in arguments)
-        self.search_path: list[str] = []
-        if config_dir is not None:
-            folder = Path(config_dir).expanduser().resolve()
-            if not folder.is_dir():
-                raise InputError(f"--config-dir: {folder} is not a folder.")
-            self.search_path = [f"hydra.searchpath=[{quoted(f'file://{folder}')}]"]
+        for override in self.overrides:
+            key = override.key_or_group
+            if override.is_sweep_override() and (key in BUNDLES or key.startswith("hydra")):
+                raise InputError(f"{key} takes one value. Give each a command of its own.")
+        self.fixed = [override for override in self.overrides if not override.is_sweep_override()]
+        self.search_path = [] if config_dir is None else [_search_path(config_dir)]
         with _hydra():
             loader = GlobalHydra.instance().config_loader()
             self.groups = {
@@ -47,7 +47,7 @@ class Command:
                 )
                 for name in (*NAMED, *BUNDLES)
             }
-            self.base = self._compose([o for o in self.overrides if not o.is_sweep_override()])
+            self.base = self._compose(self.fixed)
 
     def uses(self, plugin: str) -> bool:
         """Whether a `launcher` or a `sweeper` other than Hydra's basic one was chosen."""
@@ -59,14 +59,18 @@ class Command:
     def points(self) -> Iterator[dict[str, Any]]:
         """The config of each job. The command line's values replace those that a study sweeps."""
         swept = self.base.hydra.sweeper.get("params") or {}
+        if self.uses("sweeper") or (not swept and self.fixed == self.overrides):
+            with _hydra():  # a search varies this one config as it goes
+                config = plain(self.base)
+            yield config
+            return
         for key, values in swept.items():
             if OmegaConf.is_config(values):
                 raise InputError(f"In hydra.sweeper.params, write {key}: a,b,c on one line.")
         overrides = [*(parse(f"{key}={values}") for key, values in swept.items()), *self.overrides]
-        alone = not swept and not any(override.is_sweep_override() for override in overrides)
         for point in expand(overrides):
             with _hydra():
-                config = plain(self.base if alone else self._compose(point))
+                config = plain(self._compose(point))
             yield config
 
     def _compose(self, overrides: list[Override]) -> DictConfig:
@@ -78,6 +82,18 @@ def plain(config: DictConfig) -> dict[str, Any]:
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     return values
+
+
+def _search_path(config_dir: str) -> str:
+    """The override that adds the user's groups, which Hydra searches after the shipped ones."""
+    folder = Path(config_dir).expanduser().resolve()
+    if not folder.is_dir():
+        raise InputError(f"--config-dir: {folder} is not a folder.")
+    for shipped in CONF.glob("*/*.yaml"):
+        own = folder / shipped.relative_to(CONF)
+        if own.is_file() and own.read_bytes() != shipped.read_bytes():
+            raise InputError(f"--config-dir: a shipped config would hide {own}. Rename that file.")
+    return f"hydra.searchpath=[{quoted(f'file://{folder}')}]"
 
 
 @contextmanager

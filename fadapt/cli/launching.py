@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -14,7 +15,7 @@ from tqdm import tqdm
 
 from fadapt.cli import results
 from fadapt.cli.configs import Command, plain
-from fadapt.cli.overrides import CONF
+from fadapt.cli.overrides import CONF, quoted
 from fadapt.errors import InputError
 from fadapt.experiment.jobs import Job, make_job, with_healthy_phases
 from fadapt.experiment.progress import count
@@ -33,7 +34,7 @@ def say(message: str) -> None:
 def train(jobs: list[Job]) -> int:
     """Train here. Returns the exit status."""
     jobs = with_healthy_phases(jobs)
-    if ended := sum(bool(job.run(seed).summary()) for job in jobs for seed in job.seeds):
+    if ended := sum(len(job.seeds) - len(job.seeds_left()) for job in jobs):
         say(f"Skipping {count(ended, 'run')} already done.")
     return _conclude(jobs, run_sweep(jobs, say), "It was stopped.")
 
@@ -41,20 +42,18 @@ def train(jobs: list[Job]) -> int:
 def submit(command: Command, jobs: list[Job]) -> int:
     """Give the launcher one task for each job that has seeds left to train."""
     unique = list({job.folder: job for job in jobs}.values())
-    todo = [job for job in unique if any(not job.run(seed).summary() for seed in job.seeds)]
+    todo = [job for job in unique if job.seeds_left()]
     for job in todo:
         check_writable(job.folder)
     if todo:
-        fixed = command.lines([o for o in command.overrides if not o.is_sweep_override()])
         tasks = ["hydra.sweeper.params=null", f"++task=range(0,{len(todo)})"]
-        _multirun(command, partial(_task, todo), [*fixed, *tasks])
+        _multirun(command, partial(_task, todo), [*command.lines(command.fixed), *tasks])
     logs = jobs[0].output_dir / "launches"
     return _conclude(with_healthy_phases(jobs), {}, f"See its log below {logs}.")
 
 
-def search(command: Command) -> int:
-    """Let a sweeper such as Optuna's choose the jobs."""
-    job = make_job(plain(command.base))
+def search(command: Command, job: Job) -> int:
+    """Let a sweeper such as Optuna's choose the jobs, which are variations of `job`."""
     first, reserved = job.evaluation.first_seed, EvalConfig.first_seed
     if -job.evaluation.final_episodes < first - reserved < EvalConfig.final_episodes:
         raise InputError(
@@ -86,7 +85,8 @@ def _multirun(command: Command, function: Callable[[DictConfig], Any], overrides
 
     if command.base.hydra.launcher.get("max_num_timeout") == 0:  # submitit's default: no requeue
         overrides = [f"hydra.launcher.max_num_timeout={REQUEUES}", *overrides]
-    sys.argv[1:] = ["--multirun", *overrides]
+    output_dir = Path(command.base.output_dir).expanduser()  # Hydra would make a folder named ~
+    sys.argv[1:] = ["--multirun", *overrides, f"++output_dir={quoted(str(output_dir))}"]
     try:
         hydra.main(str(CONF), "config", version_base="1.3")(task)()
     except SystemExit as error:

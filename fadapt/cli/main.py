@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 
 from fadapt.agents import registry
 from fadapt.cli import launching
-from fadapt.cli.configs import Command, plain
+from fadapt.cli.configs import Command
 from fadapt.cli.overrides import CONF
 from fadapt.errors import InputError
 from fadapt.experiment.jobs import Job, make_job
@@ -53,10 +53,10 @@ def _run(arguments: list[str]) -> int:
     elif flags.cfg == "hydra":
         print(OmegaConf.to_yaml(command.base.hydra), end="")
     elif flags.cfg:
-        jobs = [make_job(plain(command.base))] if command.uses("sweeper") else jobs_of(command)
-        print(yaml.safe_dump_all([job.config() for job in jobs], sort_keys=False), end="")
+        configs = [job.config() for job in jobs_of(command)]
+        print(yaml.safe_dump_all(configs, sort_keys=False), end="")
     elif command.uses("sweeper"):
-        return launching.search(command)
+        return launching.search(command, jobs_of(command)[0])
     elif command.uses("launcher"):
         return launching.submit(command, jobs_of(command))
     else:
@@ -92,6 +92,7 @@ def jobs_of(command: Command) -> list[Job]:
 
 def _settings(command: Command) -> str:
     """The groups, the top-level settings with their comments, and one algorithm's settings."""
+    job = make_job(next(command.points()))  # first, as it imports the plugins
     groups = command.groups | {"algo": registry.names()}
     groups["env"] = [*groups["env"], "or a Gymnasium id"]
     groups["fault"] = [*groups["fault"], "or a YAML file"]
@@ -101,7 +102,6 @@ def _settings(command: Command) -> str:
     ]
     commented = (CONF / "config.yaml").read_text("utf-8").partition("# Settings\n")[2]
     lines += ["", "settings:", *(f"  {line}" for line in commented.splitlines())]
-    job = make_job(plain(command.base))
     shown = {"algo": job.algo_settings, "eval": job.eval_settings, "fault": job.recipe["fault"]}
     lines += ["", f"settings of algo={job.algo} (steps={job.steps}), evaluation and the fault:"]
     for group, values in shown.items():

@@ -18,6 +18,7 @@ MAX_JOBS = 10_000
 NAMED = ("env", "fault", "algo", "preset")  # groups that also take a name with no YAML file
 BUNDLES = ("study", "search")  # groups whose files set top-level keys
 TEXT = ("seed", "output_dir", "wandb.project", "wandb.entity")  # a comma in these is no sweep
+REMOVABLE = ("env.", "fault.", "algo.", "eval.", "hydra")  # `~KEY` leaves these at their defaults
 
 Groups = Mapping[str, Sequence[str]]
 
@@ -79,6 +80,8 @@ def for_hydra(overrides: Iterable[Override], groups: Groups) -> list[str]:
         name = value.text if isinstance(value, QuotedString) else value
         if key in ("fault", "preset") and name is None:
             name = "none"
+        if override.is_delete() and not key.startswith(REMOVABLE):
+            raise InputError(f"{line}: {key} cannot be removed. Give it a value.")
         if key in BUNDLES:
             if name not in groups[key]:
                 raise unknown(key, text, groups[key])
@@ -87,15 +90,22 @@ def for_hydra(overrides: Iterable[Override], groups: Groups) -> list[str]:
             lines.append(line)
         elif key in NAMED and name in groups[key]:
             lines.append(f"{key}={name}")
-            if (CONF / key / f"{name}.yaml").exists():  # a study's own `name` must not prevail
-                lines.append(f"++{key}.name={name}")
-        elif key in NAMED and isinstance(name, list) and key != "fault":
+            if (CONF / key / f"{name}.yaml").exists():
+                lines += _naming(key, str(name))
+        elif key == "fault" and isinstance(name, list):
+            lines.append(f"++fault.faults={text}")
+        elif key in NAMED and isinstance(name, list):
             raise InputError(f"{key} takes one name. To sweep, write {key}=a,b without brackets.")
         elif key in NAMED and not isinstance(name, dict):
-            lines.append(f"++{key}.{'faults' if isinstance(name, list) else 'name'}={text}")
+            lines += _naming(key, text)
         else:
             lines.append(f"++{key}={text}")
     return lines
+
+
+def _naming(key: str, name: str) -> list[str]:
+    """Overrides that choose `name`, even where a study names another or lists its own faults."""
+    return [f"++{key}.name={name}", *(["++fault.faults=null"] if key == "fault" else [])]
 
 
 def quoted(text: str) -> str:

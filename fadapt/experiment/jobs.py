@@ -87,6 +87,10 @@ class Job:
     def run(self, seed: int) -> RunFolder:
         return RunFolder.of(self.folder, seed)
 
+    def seeds_left(self) -> list[int]:
+        """The seeds whose runs have neither finished nor failed."""
+        return [seed for seed in self.seeds if not self.run(seed).summary()]
+
     def source(self, seed: int) -> Path:
         """The checkpoint that this seed's transfer starts from."""
         if self.healthy:

@@ -48,6 +48,8 @@ class ExperimentConfig(Settings):
             if not isinstance(value, dict) or (named and not isinstance(value.get("name"), str)):
                 example = "{name: NAME}" if named else "{key: value}"
                 raise InputError(f"{name} must be a mapping such as {example}, not {value!r}.")
+        if extra := sorted(self.preset.keys() - {"name"}):
+            raise InputError(f"A preset has no settings, but got preset.{extra[0]}.")
         WandbConfig.of(self.wandb)
 
 

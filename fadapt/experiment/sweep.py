@@ -38,7 +38,7 @@ def run_sweep(jobs: list[Job], say: Callable[[str], None]) -> Errors:
     A signal makes every stack checkpoint, and then has the effect that it would have had.
     """
     errors: Errors = {}
-    while jobs := [job for job in jobs if any(not job.run(s).summary() for s in job.seeds)]:
+    while jobs := [job for job in jobs if job.seeds_left()]:
         for job in jobs:
             check_writable(job.folder)
         processes.start_server()

@@ -71,9 +71,9 @@ def _read(spec: Any, catalogue: Catalogue, in_file: bool) -> list[Named]:
         raise InputError(f"A fault needs a `name`, such as {{name: actuator}}. Got {spec!r}.")
 
     settings = dict(spec)
-    name = settings.pop("name", "")
-    if "faults" in settings:
-        faults = _read(settings.pop("faults"), catalogue, in_file)
+    name, listed = settings.pop("name", ""), settings.pop("faults", None)
+    if listed is not None:
+        faults = _read(listed, catalogue, in_file)
     elif isinstance(name, PathLike) or str(name).lower().endswith((".yaml", ".yml")):
         if in_file:
             raise InputError(f"A fault file cannot name another file ({name}).")

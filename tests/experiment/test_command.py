@@ -135,7 +135,11 @@ def test_a_users_study_as_windows_saves_it(tmp_path):
         ("fault=actuater", ["Did you mean 'actuator'"]),
         ("env=nope", ["'nope'", "reacher"]),
         ("preset=theses", ["thesis"]),
+        ("preset=thesis preset.steps=5", ["preset.steps"]),
         ("study=nope", ["grid"]),
+        ("study=grid,recovery", ["study takes one value"]),
+        ("hydra/launcher=basic,submitit_local", ["hydra/launcher takes one value"]),
+        ("~wandb.mode", ["cannot be removed"]),
         ("setps=5", ["Did you mean 'steps'"]),
         ("algo.lrr=1", ["Did you mean 'lr'"]),
         ("algo=sac,ppo algo.temperature=1", ["PPO setting 'temperature'"]),
@@ -220,6 +224,30 @@ def test_the_command_line_beats_a_study(tmp_path):
     assert jobs("study=mine", str(tmp_path))[0].fault == "rom"
     assert jobs("study=mine fault=dead", str(tmp_path))[0].fault == "dead"
     assert jobs("fault=dead fault=mine", str(tmp_path))[0].recipe["severity"] == 2
+
+
+def test_the_command_line_beats_a_studys_list_of_faults(tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "mine.yaml").write_text("fault: {faults: [rom, dead]}")
+    assert jobs("study=mine", str(tmp_path))[0].fault == "rom+dead"
+    found = jobs("study=mine fault=none,mass+noisy,[stuck]", str(tmp_path))
+    assert [job.fault for job in found] == ["none", "mass+noisy", "stuck"]
+
+
+def test_an_edited_copy_of_a_shipped_config_is_not_passed_over(tmp_path, capsys):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "grid.yaml").write_text("seed: 3")
+    assert run(["--config-dir", str(tmp_path), "study=grid", "--cfg", "job"]) == 2
+    assert "grid.yaml. Rename" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [("study=detection", "fault.start=425"), ("search=td3 algo.lr=interval(0.1,1)", "algo=td3")],
+)
+def test_help_shows_the_first_job(line, shown, capsys):
+    assert run([*line.split(), "--help"]) == 0
+    assert shown in capsys.readouterr().out
 
 
 def test_a_gpu_takes_all_seeds_at_once(tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from fadapt.agents.registry import BUILT_IN
+from fadapt.cli import launching
 from fadapt.cli.configs import Command, plain
 from fadapt.cli.overrides import parse
 from fadapt.experiment.jobs import make_job
@@ -33,6 +34,16 @@ def test_a_small_search_finds_its_best_trial(lab):
     best = yaml.safe_load(file.read_text())
     assert best["best_value"] == pytest.approx(max(scores.values()))
     assert best["best_params"]["++algo.lr"] == max(scores, key=scores.get)
+
+
+def test_a_search_keeps_its_files_in_the_home_folder(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("sys.argv", ["train"])
+    monkeypatch.setattr(launching, "_trial", lambda config: config.algo.lr)
+    monkeypatch.chdir(tmp_path)
+    lab.train("search=sac hydra.sweeper.n_trials=1 output_dir=~/é")
+    (file,) = tmp_path.rglob("optimization_results.yaml")
+    assert file.is_relative_to(tmp_path / "home" / "é")
 
 
 def test_a_search_refuses_the_evaluation_goals(lab):
