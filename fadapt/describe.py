@@ -8,8 +8,8 @@ import mujoco
 from rich.console import Console
 from rich.table import Table
 
+from fadapt.cli.recipes import HEALTHY_REACHER, env_arguments
 from fadapt.envs import make_env
-from fadapt.envs.arguments import apply_overrides
 from fadapt.envs.making import find_robot
 from fadapt.errors import InputError
 from fadapt.faults.parts import Parts
@@ -24,12 +24,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     given = parser.parse_args(arguments)
     words = [f"env={given.robot.removeprefix('env=')}", *given.settings]
     try:
-        options = apply_overrides({"env": {}, "fault": {"name": "none"}}, words)
-        parts = Parts(make_env(**options))
+        options = env_arguments(HEALTHY_REACHER, words)
+        fault = options.pop("fault")
+        healthy, parts = Parts(make_env(**options)), Parts(make_env(**options, fault=fault))
     except InputError as error:
         parser.exit(2, f"{error}\n")
     console = Console(markup=False, emoji=False, highlight=False)
-    for table in (*_part_tables(parts), *_fault_tables(find_robot(options["name"]).faults, parts)):
+    catalogue = find_robot(options["name"]).faults
+    for table in (*_part_tables(parts), *_fault_tables(catalogue, healthy)):
         if table.rows:
             console.print(table, "")
     console.print(f"Schedules (fault.schedule=...): {', '.join(SCHEDULES)}")

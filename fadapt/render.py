@@ -9,10 +9,10 @@ from ctypes.util import find_library
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 import fadapt
+from fadapt.cli.recipes import HEALTHY_REACHER, env_arguments
 from fadapt.errors import InputError, SimulationDiverged
+from fadapt.experiment.folders import RunFolder
 
 MAX_SECONDS = 60
 SIZES = range(64, 1081)
@@ -47,15 +47,13 @@ def _render(given: argparse.Namespace) -> Path:
         raise InputError("--seed and --step must be 0 or more.")
     _choose_backend()  # MuJoCo reads the choice when it is imported.
     from fadapt.envs import make_env, recipe, set_clock, video
-    from fadapt.envs.arguments import apply_overrides
 
     folder = Path(given.source)
     run = _read_run(folder) if folder.is_dir() else None
     if run is None and len(folder.parts) > 1 and not re.search(r"=|-v\d+$", given.source):
         raise InputError(f"No run folder at {folder}.")
-    robot = {"env": {"name": "reacher"}, "fault": {"name": "none"}}
     words = [] if run else [given.source if "=" in given.source else f"env={given.source}"]
-    options = apply_overrides(run["recipe"] if run else robot, [*words, *given.settings])
+    options = env_arguments(run["recipe"] if run else HEALTHY_REACHER, [*words, *given.settings])
     options["render_mode"], fault = "rgb_array", options.pop("fault")
     healthy, broken = make_env(**options), make_env(**options, fault=fault)
     if given.step is not None:
@@ -72,13 +70,12 @@ def _render(given: argparse.Namespace) -> Path:
 
 
 def _read_run(folder: Path) -> dict[str, Any]:
-    try:
-        run = yaml.safe_load((folder / "config.yaml").read_bytes())["run"]
-        return {key: run[key] for key in ("recipe", "steps")}
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
+    run = RunFolder(folder).config().get("run")
+    if not (isinstance(run, dict) and run.keys() >= {"recipe", "steps"}):
         raise InputError(
             f"{folder} is not a run folder: give one seed's, which holds its config.yaml."
-        ) from None
+        )
+    return run
 
 
 def _trained(folder: Path) -> Any:

@@ -1,1 +1,1 @@
-"""The parts of the training command: its arguments, Hydra, and what it prints."""
+"""The parts of the commands: their arguments, Hydra, and what training prints."""

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from importlib.util import find_spec
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ def film(
     """Write `seconds` of episodes, from reset seed `seed` on, in panels `size` pixels square."""
     if path.suffix.lower() not in FORMATS:
         raise unknown("kind of file", path.suffix, FORMATS)
+    if path.suffix.lower() == ".mp4" and not find_spec("imageio_ffmpeg"):
+        raise InputError("Writing .mp4 needs `pip install imageio-ffmpeg`.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     rate = broken.metadata.get("render_fps", _MAX_FPS)
@@ -146,10 +149,6 @@ def _camera(model: Any) -> Any:
 
 def _encode(frames: list[np.ndarray], suffix: str, fps: float) -> bytes:
     if suffix == ".mp4":
-        try:
-            import imageio_ffmpeg  # noqa: F401
-        except ImportError:
-            raise InputError("Writing .mp4 needs `pip install imageio-ffmpeg`.") from None
         options: dict[str, Any] = {"fps": fps, "macro_block_size": 2}
         return iio.imwrite("<bytes>", frames, extension=suffix, plugin="FFMPEG", **options)
     first, *rest = (Image.fromarray(frame) for frame in frames)

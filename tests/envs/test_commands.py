@@ -57,6 +57,13 @@ def test_describe_shows_a_users_model_as_text(xml, capsys):
     assert re.search(r"0 +\[red\]épaule +hinge +unlimited +1", capsys.readouterr().out)
 
 
+def test_describe_reads_values_as_training_does_and_offers_faults_for_the_healthy_robot(capsys):
+    describe.main(["reacher", "fault=[rom,bent]", "fault.range=[-1e-1,2e-1]"])
+    shown = capsys.readouterr().out
+    assert re.search(r"joint1 +hinge +\[-0.1,0.2\]", shown)
+    assert re.findall(r"(?m)^ (\w+)", shown.partition("why")[2]) == ["ground_friction"]
+
+
 @pytest.mark.parametrize(
     ("command", "arguments", "message"),
     [
@@ -64,7 +71,7 @@ def test_describe_shows_a_users_model_as_text(xml, capsys):
         (describe, ["hopper", "steps=3"], "Expected fault=NAME"),
         (render, ["."], "is not a run folder"),
         (render, ["outputs/missing"], "No run folder"),
-        (render, ["reacher", "fault=rom", "fault.range=[1,"], "Cannot read the value"),
+        (render, ["reacher", "fault=rom", "fault.range=[1,"], "as one value"),
         (render, ["reacher", "fault.range=0", "fault=rom"], "range must be"),
         (render, ["reacher", "-o", "arm.avi"], ".gif, .mp4, .png"),
         (render, ["reacher", "-o", "missing/arm.gif"], "does not exist"),
