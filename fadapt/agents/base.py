@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from fadapt.agents import registry
-from fadapt.agents.configs import AgentConfig
+from fadapt.agents.configs import AgentConfig, with_normalisers
 from fadapt.agents.spaces import Spaces
 from fadapt.buffers import Transitions
 from fadapt.checkpoint import Checkpoint
@@ -24,6 +24,7 @@ from fadapt.nn import (
     Adam,
     Group,
     Muon,
+    Normaliser,
     Optimiser,
     Rng,
     State,
@@ -85,6 +86,7 @@ class Agent(Group, ABC):
         self.rng = Rng(self.seeds, "learn", self.device)
         self.action_rng = Rng(self.seeds, "explore", self.device)
         self._initial_rng = Rng(self.seeds, "initialise", torch.device("cpu"))
+        self.normaliser = Normaliser(len(self.seeds), self.obs_size, self.device)
         self.experience = 0  # steps that the weights have learned from, over all calls of `fit`
         self.step, self.budget = 0, 1  # of the current call
         self.metrics: State = {}  # the latest losses and the like, one value for each seed
@@ -142,6 +144,10 @@ class Agent(Group, ABC):
         if self.config.optimiser == "muon":
             return Muon(*variables, dtype=self._dtype, **options)
         return Adam(*variables, **options)
+
+    def scaled(self, obs: Tensor) -> Tensor:
+        """Observations as the networks take them: by the rows that `normaliser` has been given."""
+        return self.normaliser(obs) if self.config.normalise else obs
 
     def zeros(self, *shape: int) -> Tensor:
         """Zeros of shape `(seeds, *shape)`."""
@@ -234,7 +240,7 @@ class Agent(Group, ABC):
         for part in parts:
             if part not in self.config.parts:
                 raise unknown(f"part of {self.name} to keep", part, self.config.parts)
-        kept = {*parts, "normaliser"} if {"weights", "retrieval"} & {*parts} else {*parts}
+        kept = with_normalisers(parts)
         self._copy(checkpoint, {k: v for k, v in self.components().items() if v.part in kept})
         if "weights" in parts:
             self.experience = checkpoint.shared["experience"]

@@ -1,5 +1,6 @@
 """Every algorithm's settings and their defaults. No torch here: a typo is reported at once."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -10,6 +11,11 @@ from fadapt.settings import Count, Fraction, NonNegative, Positive, Settings, Si
 Activation = Literal["relu", "silu", "tanh"]
 Optimiser = Literal["adam", "muon"]
 PARTS = ("weights", "normaliser", "optimiser", "buffer", "retrieval")
+
+
+def with_normalisers(parts: Collection[str]) -> set[str]:
+    """`parts` and what must go with them: a network is useless without its inputs' scales."""
+    return {*parts, "normaliser"} if {"weights", "retrieval"} & {*parts} else {*parts}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +29,7 @@ class AgentConfig(Settings):
 
     reward: Literal["dense", "terminal"] = "dense"  # what the agent trains on
     precision: Literal["auto", "bfloat16", "float32"] = "auto"  # of hidden layers, in training
+    normalise: bool = True  # standardise observations
     lr_decay: bool = False  # lower every learning rate linearly, to zero at the end of the budget
     unbounded_action: Positive = 10.0  # stands in for an infinite bound of the action space
 
@@ -61,7 +68,6 @@ class ReplayConfig(AgentConfig):
     )
     update_every: Size = 2  # steps between rounds of updates
     updates: Size = 1  # updates in each round
-    normalise: bool = True  # standardise observations
     statistics_steps: Count = 10_000  # after this much experience, the standardisation stays fixed
 
     @classmethod
@@ -138,7 +144,6 @@ class PPOConfig(AgentConfig):
     weight_decay: NonNegative = 0.03
     max_grad_norm: Positive | None = 0.5
     initial_std: Positive = 0.4  # of the policy, in actions scaled to [-1, 1]
-    normalise: bool = True  # standardise observations
     normalise_reward: bool = True  # divide rewards by the spread of the discounted return
 
     @property
@@ -169,6 +174,7 @@ class CFlowNetConfig(ReplayConfig):
     chunk: Size | None = None  # states whose gradient is computed at once; None: by the device
 
     proposal: Literal["learned", "uniform"] = "learned"
+    proposal_hidden: Widths = (96, 96, 96)
     greedy: Literal["mean", "best"] = "mean"  # the learned proposal's mean, or the best candidate
     candidates: Annotated[int, Within(3, 10**6)] = 32  # in the action probability buffer
     children: Annotated[int, Within(3, 10**5)] = 5  # sampled outflows of each state

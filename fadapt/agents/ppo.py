@@ -31,7 +31,6 @@ class PPO(Agent):
         self.optimiser = self.optimiser_for(
             self.networks, self.log_std, max_norm=config.max_grad_norm, **options
         )
-        self.normaliser = Normaliser(seeds, self.obs_size, self.device)
         self.return_scale = Normaliser(seeds, 1, self.device)
         self.rollout = Buffer(seeds, config.rollout, self.obs_size, size, self.device)
         self.unclipped = Variable(self.zeros(config.rollout, size), part="buffer")
@@ -51,25 +50,23 @@ class PPO(Agent):
         mean, critic = self.networks(scaled_obs).unbind(1)
         return mean, critic[..., 0]
 
-    def _scaled(self, obs: Tensor) -> Tensor:
-        return self.normaliser(obs) if self.config.normalise else obs
-
     def _log_density(self, action: Tensor, mean: Tensor) -> Tensor:
         """Up to a constant, which cancels in the ratio."""
         log_std = self.log_std.value
         return -torch.add(log_std, ((action - mean) / log_std.exp()).square(), alpha=0.5).sum(-1)
 
     def policy(self, obs: Tensor) -> Tensor:
-        return self.networks(self._scaled(obs))[:, 0].clamp(-1, 1)
+        return self.networks.member(0)(self.scaled(obs)).clamp(-1, 1)
 
     def explore(self, obs: Tensor) -> Tensor:
-        self._drawn = self._draw(obs)
-        return self._drawn.clamp(-1, 1)
+        self._drawn, action = self._draw(obs)
+        return action
 
     @captured
-    def _draw(self, obs: Tensor) -> Tensor:
+    def _draw(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         noise = self.action_rng.normal(obs.shape[1], self.action_size)
-        return self.networks(self._scaled(obs))[:, 0].addcmul(self.log_std.value.exp(), noise)
+        drawn = self.networks.member(0)(self.scaled(obs)).addcmul(self.log_std.value.exp(), noise)
+        return drawn, drawn.clamp(-1, 1)
 
     def begin(self, budget: int) -> None:
         super().begin(budget)
@@ -97,13 +94,13 @@ class PPO(Agent):
     def _table(self, steps: Transitions) -> Tensor:
         """For each step: observation, action, log-density, value, advantage and return."""
         config, goes_on = self.config, 1 - steps.ended
-        obs, action = self._scaled(steps.obs), self.unclipped.value[:, : goes_on.shape[1]]
+        obs, action = self.scaled(steps.obs), self.unclipped.value[:, : goes_on.shape[1]]
         if config.normalise_reward:
             returns = discounted_sums(steps.reward, config.discount * goes_on)
             self.return_scale.update(returns[..., None])
             steps.reward.div_(self.return_scale.std[..., 0])
         mean, value = self._mean_and_value(obs)
-        next_value = self._mean_and_value(self._scaled(steps.next_obs))[1]
+        next_value = self._mean_and_value(self.scaled(steps.next_obs))[1]
         surprise = steps.bootstrap(next_value, config.discount) - value
         advantage = discounted_sums(surprise, config.discount * config.gae_lambda * goes_on)
         columns = [self._log_density(action, mean), value, advantage, advantage + value]

@@ -9,7 +9,7 @@ from torch.nn.functional import huber_loss
 from fadapt.agents.base import Agent
 from fadapt.agents.configs import AgentConfig, ReplayConfig
 from fadapt.buffers import Buffer, Transitions
-from fadapt.nn import Normaliser, State
+from fadapt.nn import State
 
 STATISTICS_EVERY = 250  # steps
 
@@ -22,7 +22,6 @@ class ReplayAgent(Agent):
     def build(self) -> None:
         seeds, sizes = len(self.seeds), (self.obs_size, self.action_size)
         self.buffer = Buffer(seeds, self.config.buffer_size, *sizes, self.device)
-        self.normaliser = Normaliser(seeds, self.obs_size, self.device)
 
     @abstractmethod
     def perturbed(self, obs: Tensor) -> Tensor:
@@ -39,10 +38,6 @@ class ReplayAgent(Agent):
         return 2 * huber_loss(
             predicted, target.expand_as(predicted), reduction="none", delta=self.config.huber
         )
-
-    def scaled(self, obs: Tensor) -> Tensor:
-        """Observations as the networks take them."""
-        return self.normaliser(obs) if self.config.normalise else obs
 
     @property
     def warm(self) -> bool:

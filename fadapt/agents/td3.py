@@ -40,7 +40,7 @@ class TD3(DeterministicAgent):
 
         if actor_is_due:
             action, penalty = self.actions_and_penalty(obs)
-            q = self.critics(obs, action, frozen=True)[:, 0]
+            q = self.critics.member(0)(obs, action)
             losses["actor_loss"] = self.actor_optimiser.minimise(penalty - q.mean((1, 2)))
             self.target_actor.follow(self.actor, config.target_rate)
             self.target_critics.follow(self.critics, config.target_rate)

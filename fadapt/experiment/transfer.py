@@ -6,7 +6,7 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import Any
 
-from fadapt.agents.configs import PARTS
+from fadapt.agents.configs import PARTS, with_normalisers
 from fadapt.errors import InputError, unknown
 from fadapt.experiment.folders import RunFolder
 
@@ -21,7 +21,7 @@ def resolve_transfer(
     """The transfer's one name, and the parts of `owned` that it keeps."""
     modes = {
         "none": set(),
-        "weights": {"weights", "normaliser", "retrieval"} & {*owned},
+        "weights": with_normalisers(["weights", "retrieval"]) & {*owned},
         "buffer": {"buffer"},
         "all": {*owned},
     }
@@ -33,9 +33,7 @@ def resolve_transfer(
         for part in asked:
             if part not in known:
                 raise unknown("transfer", part, [*modes, f"or a list of [{','.join(known)}]"])
-        kept = {*asked} | (
-            {"normaliser"} & {*owned} if {"weights", "retrieval"} & {*asked} else set()
-        )
+        kept = {*asked} | with_normalisers(asked) & {*owned}
     if missing := sorted(kept - {*owned}):
         raise NothingToKeep(
             f"{algo} has no {missing[0]} to keep, so that transfer means nothing for it. "

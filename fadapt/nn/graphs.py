@@ -54,7 +54,7 @@ class _Graph:
             graph = Recording()
             with graph:
                 self.result = method(owner, *self.args)
-            graph.compact(self.result)
+            graph.finish(self.result)
         self.graph = graph
         return self.result
 

@@ -92,7 +92,6 @@ class MLP(Variable):
         self.value, self._exact = value, value.detach()
         self._reduced = self._exact.to(self.dtype)
         self._layers = {flat.dtype: self._as_layers(flat) for flat in (self._exact, self._reduced)}
-        self._output = self._layers[torch.float32][-1]
 
     def _pieces(self, flat: Tensor) -> list[Tensor]:
         pieces = flat.split_with_sizes(self._sizes)
@@ -130,28 +129,45 @@ class MLP(Variable):
         weight.mul_((1 - amount / size.clamp(min=1e-12)).clamp(min=0))
         self.refresh()
 
-    def __call__(self, *inputs: Tensor, frozen: bool = False) -> Tensor:
-        """Apply to the concatenated `inputs`. If `frozen`, gradients reach the inputs alone."""
-        x = inputs[0] if len(inputs) == 1 else torch.cat(inputs, -1)
-        if self.members and x.ndim == 3:
-            x = x.unsqueeze(1).expand(-1, self.members, -1, -1)
-        flat = self._exact if frozen else self.value
-        if torch.is_grad_enabled() and (flat.requires_grad or x.requires_grad):
-            return _Differentiable.apply(x, flat, self)
-        return self._forward(x, [])
+    def member(self, index: int) -> "MLP":
+        """One member as a frozen network of its own, which shares these weights."""
+        one = copy(self)
+        one.members, one.value = None, self._exact
+        one._layers = {
+            dtype: [Layer(*(t[index :: self.members] for t in layer)) for layer in layers]
+            for dtype, layers in self._layers.items()
+        }
+        return one
 
-    def _forward(self, x: Tensor, tape: list[tuple[Tensor, Tensor]]) -> Tensor:
+    def __call__(self, *inputs: Tensor, frozen: bool = False) -> Tensor:
+        """Apply to the `inputs`, joined along the last axis and broadcast along the others.
+
+        If `frozen`, gradients reach the inputs alone.
+        """
+        if self.members:
+            inputs = tuple(x.unsqueeze(1) if x.ndim == 3 else x for x in inputs)
+        flat = self._exact if frozen else self.value
+        if torch.is_grad_enabled() and any(x.requires_grad for x in (flat, *inputs)):
+            return _Differentiable.apply(self, flat, *inputs)
+        return self._forward(inputs, [])
+
+    def _forward(self, inputs: Sequence[Tensor], tape: list[tuple[Tensor, Tensor]]) -> Tensor:
         """Records each layer's input on `tape`, before and after its activation."""
-        h = x.reshape(self._shapes[0][0], -1, x.shape[-1])
-        dtype = self.dtype if is_reduced(h.shape[1] * self._widest) else torch.float32
-        z = h = h.to(dtype)
+        lead = [max(sizes) for sizes in zip(*(x.shape[:-1] for x in inputs), strict=True)]
+        lead[1] = self.members or lead[1]
+        count, widths = self.seeds * (self.members or 1), [x.shape[-1] for x in inputs]
+        dtype = self.dtype if is_reduced(prod(lead) // count * self._widest) else torch.float32
+        h = inputs[0].new_empty(*lead, sum(widths), dtype=dtype)
+        for columns, x in zip(h.split_with_sizes(widths, -1), inputs, strict=True):
+            columns.copy_(x.expand_as(columns))
+        z = h = h.view(count, -1, sum(widths))
         for layer in self._layers[dtype][:-1]:
             tape.append((z, h))
             z = torch.baddbmm(layer.bias, h, layer.transposed)
             h = self.activation.forward(z)
         tape.append((z, h))
-        y = torch.baddbmm(self._output.bias, h.float(), self._output.transposed)
-        return y.view(*x.shape[:-1], -1)
+        output = self._layers[torch.float32][-1]  # a few long rows are quicker than many short
+        return torch.baddbmm(output.bias.mT, output.weight, h.float().mT).mT.view(*lead, -1)
 
     def _backward(
         self, grad: Tensor, tape: list[tuple[Tensor, Tensor]], to_input: bool, to_weights: bool
@@ -179,10 +195,14 @@ class _Differentiable(torch.autograd.Function):
     """A whole network as one autograd node."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, flat: Tensor, network: MLP) -> Tensor:
-        ctx.network, ctx.tape = network, []
-        return network._forward(x, ctx.tape)
+    def forward(ctx: Any, network: MLP, flat: Tensor, *inputs: Tensor) -> Tensor:
+        ctx.network, ctx.tape, ctx.widths = network, [], [x.shape[-1] for x in inputs]
+        return network._forward(inputs, ctx.tape)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        return *ctx.network._backward(grads[0], ctx.tape, *ctx.needs_input_grad[:2]), None
+        _, to_weights, *to_inputs = ctx.needs_input_grad
+        joined, flat = ctx.network._backward(grads[0], ctx.tape, any(to_inputs), to_weights)
+        if joined is None:
+            return None, flat, *[None] * len(to_inputs)
+        return None, flat, *joined.float().split_with_sizes(ctx.widths, -1)

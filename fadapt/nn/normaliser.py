@@ -7,7 +7,7 @@ from fadapt.nn.state import State, Stateful
 
 
 class Normaliser(Stateful):
-    """Standardises `(seeds, batch, size)` by all the rows it has been given. At first, identity."""
+    """Standardises `(seeds, ..., size)` by all the rows it has been given. At first, identity."""
 
     part = "normaliser"
 
@@ -21,12 +21,12 @@ class Normaliser(Stateful):
         self._variance = torch.zeros_like(self._mean)
 
     def __call__(self, x: Tensor, clip: bool = True) -> Tensor:
-        standard = (x - self.mean) / self.std
+        standard = (x - _like(self.mean, x)) / _like(self.std, x)
         return standard.clamp(-self.limit, self.limit) if clip else standard
 
     def invert(self, standard: Tensor) -> Tensor:
         """Back to the original units. An entry that has never varied is its mean exactly."""
-        return torch.addcmul(self.mean, standard, self.spread)
+        return torch.addcmul(_like(self.mean, standard), standard, _like(self.spread, standard))
 
     def update(self, rows: Tensor) -> None:
         """Merge in more rows (Chan, Golub and LeVeque's pairwise formula)."""
@@ -54,3 +54,7 @@ class Normaliser(Stateful):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.empty = not self._count.any()
+
+
+def _like(statistic: Tensor, x: Tensor) -> Tensor:
+    return statistic.view(len(statistic), *[1] * (x.ndim - 2), -1)

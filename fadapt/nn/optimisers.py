@@ -10,6 +10,10 @@ from torch import Tensor
 from fadapt.nn.precision import is_reduced
 from fadapt.nn.state import State, Stateful, Variable
 
+# (a, b, c) of a x + b x³ + c x⁵. Each stays near 1 over the range that the one before it
+# leaves (Amsel et al., 2025), so three steps take [0.008, 1] into [0.6, 1.4].
+NEWTON_SCHULZ = ((7.08, -19.026, 13.334), (4.039, -3.532, 0.806), (2.871, -2.112, 0.455))
+
 
 class Optimiser(Stateful):
     """Trains networks and variables, with decoupled `weight_decay` or an `l2` penalty."""
@@ -155,8 +159,8 @@ def orthogonalised(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     if x.shape[1] == 1:
         return x
     x = x.to(dtype if is_reduced(2 * x.shape[1] ** 2 * x.shape[2]) else torch.float32)
-    for _ in range(4):
+    for a, b, c in NEWTON_SCHULZ:
         gram = torch.bmm(x, x.mT)
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        x = torch.baddbmm(x, polynomial, x, beta=a)
     return x

@@ -4,21 +4,15 @@ Small networks spend most of their time in Python, autograd, views and allocatio
 kernels alone skips all four, and needs no compiler.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, UntypedStorage
-from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-aten = torch.ops.aten
-_ALLOCATIONS = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty)
-_COPIES = (aten._to_copy, aten.clone)
-_ARITHMETIC = (aten.add, aten.add_, aten.sub, aten.sub_, aten.mul, aten.mul_, aten.div, aten.div_)
+from fadapt.nn.operations import Operation, address, storages
 
 
 class Recording(TorchDispatchMode):
@@ -27,8 +21,7 @@ class Recording(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.calls: list[Callable[[], Any]] = []
-        self._uses: list[list[Tensor]] = []  # the tensors that each operation touches
-        self._made: set[int] = set()  # the storages that they created
+        self._operations: list[Operation] = []
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -42,32 +35,17 @@ class Recording(TorchDispatchMode):
             raise RuntimeError(
                 f"A captured method cannot branch on a tensor's values, as {op} does."
             )
-        args, kwargs, kept = tree_map_only(Tensor, Tensor.detach, (args, kwargs or {}, result))
-        if call := _repeat(op, args, kwargs, kept):
-            self.calls.append(call)
-        self._uses.append(_tensors((args, kwargs, kept)))
-        self._made |= {*map(_address, _tensors(kept))} - {*map(_address, _tensors((args, kwargs)))}
+        self._operations.append(Operation(op, args, kwargs or {}, result))
         return result
 
-    def compact(self, result: Any) -> None:
-        """Let temporaries share memory once they are dead, so that a replay stays in the cache."""
-        temporaries = self._made - {*map(_address, _tensors(result))}
-        uses = [
-            [(t, _address(t)) for t in used if _address(t) in temporaries] for used in self._uses
-        ]
-        last_use = {address: i for i, used in enumerate(uses) for _, address in used}
-        homes: dict[int, UntypedStorage] = {}
-        free: dict[int, list[UntypedStorage]] = defaultdict(list)  # by size
-        for i, used in enumerate(uses):
-            for tensor, address in used:
-                if address not in homes:
-                    own = tensor.untyped_storage()
-                    homes[address] = (free[own.nbytes()] or [own]).pop()
-                tensor.set_(homes[address], tensor.storage_offset(), tensor.shape, tensor.stride())
-            for address in dict.fromkeys(address for _, address in used):
-                if last_use[address] == i:
-                    free[homes[address].nbytes()].append(homes[address])
-        self._uses.clear()
+    def finish(self, result: Any) -> None:
+        """Prepare the calls that compute `result` again, and repeat every change of state."""
+        operations, self._operations = self._operations, []
+        temporaries = set().union(*(each.creates for each in operations)) - storages(result)
+        constants = _constants(operations, temporaries)
+        operations = _needed([each for each in operations if each.writes - constants], temporaries)
+        _share_memory(operations, temporaries - constants)
+        self.calls = [each.repeater() for each in operations]
 
     def replay(self) -> None:
         with torch.inference_mode():
@@ -75,48 +53,42 @@ class Recording(TorchDispatchMode):
                 call()
 
 
-def _tensors(tree: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+def _constants(operations: list[Operation], temporaries: set[int]) -> set[int]:
+    """The temporaries that are the same every time, such as the gradient of a mean."""
+    writers = Counter(storage for each in operations for storage in each.writes)
+    written_once = {storage for storage in temporaries if writers[storage] == 1}
+    constants: set[int] = set()
+    for each in operations:
+        if each.writes <= written_once and each.reads <= constants and not each.is_random:
+            constants |= each.writes
+    return constants
 
 
-def _address(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()
+def _needed(operations: list[Operation], temporaries: set[int]) -> list[Operation]:
+    """Leave out the operations whose results nothing uses."""
+    needed, unread = [], set(temporaries)
+    for each in reversed(operations):
+        if each.writes - unread or each.is_random:
+            needed.append(each)
+            unread -= each.reads
+    return needed[::-1]
 
 
-def _repeat(op: Any, args: Any, kwargs: Any, result: Any) -> Callable[[], Any] | None:
-    """A call that writes `result` again, or None if there is nothing to write."""
-    outputs = _tensors(result)
-    if op.overloadpacket in _ALLOCATIONS or torch.Tag.inplace_view in op.tags:
-        return None
-    arithmetic = op.overloadpacket in _ARITHMETIC and args[0].dtype == torch.float32
-    if arithmetic and not isinstance(args[1], Tensor):  # wrap the number once, not in every call
-        op = op.overloadpacket.Tensor if op._overloadname == "Scalar" else op
-        args = (args[0], torch.tensor(args[1], dtype=torch.float32), *args[2:])
-    if op._schema.is_mutable:
-        return partial(op._op, *args, **kwargs)
-    if op.is_view or op.overloadpacket is aten._unsafe_view:
-        return None
-    if op.overloadpacket in _COPIES:
-        return partial(result.copy_, args[0])
-    if variant := _out_variant(op):
-        names = [arg.name for arg in variant._schema.arguments if arg.is_out]
-        return partial(variant._op, *args, **kwargs, **dict(zip(names, outputs, strict=True)))
-    return partial(_copy_result, partial(op._op, *args, **kwargs), outputs)
-
-
-@cache
-def _out_variant(op: OpOverload) -> OpOverload | None:
-    """The overload that takes the same arguments, and tensors to write into."""
-
-    def inputs(overload: OpOverload) -> list[tuple[str, str]]:
-        return [(arg.name, str(arg.type)) for arg in overload._schema.arguments if not arg.is_out]
-
-    overloads = (getattr(op.overloadpacket, name) for name in op.overloadpacket.overloads())
-    writers = (other for other in overloads if any(arg.is_out for arg in other._schema.arguments))
-    return next((other for other in writers if inputs(other) == inputs(op)), None)
-
-
-def _copy_result(call: Callable[[], Any], outputs: Sequence[Tensor]) -> None:
-    fresh = call()
-    for output, value in zip(outputs, [fresh] if isinstance(fresh, Tensor) else fresh, strict=True):
-        output.copy_(value)
+def _share_memory(operations: list[Operation], temporaries: set[int]) -> None:
+    """Let temporaries take the place of dead ones, so that a replay stays in the cache."""
+    uses: list[list[tuple[Tensor, int]]] = [
+        [(t, address(t)) for t in each.tensors() if address(t) in temporaries]
+        for each in operations
+    ]
+    last_use = {storage: i for i, used in enumerate(uses) for _, storage in used}
+    homes: dict[int, UntypedStorage] = {}
+    free: dict[int, list[UntypedStorage]] = defaultdict(list)  # by size
+    for i, used in enumerate(uses):
+        for tensor, storage in used:
+            if storage not in homes:
+                own = tensor.untyped_storage()
+                homes[storage] = (free[own.nbytes()] or [own]).pop()
+            tensor.set_(homes[storage], tensor.storage_offset(), tensor.shape, tensor.stride())
+        for storage in dict.fromkeys(storage for _, storage in used):
+            if last_use[storage] == i:
+                free[homes[storage].nbytes()].append(homes[storage])

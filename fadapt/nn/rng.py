@@ -42,9 +42,9 @@ class Rng(Stateful):
         return (self.uniform(count) * below).long()
 
     def choice(self, logits: Tensor) -> Tensor:
-        """An index along the last axis, with probability softmax(logits). NaN does no harm."""
-        cumulative = logits.softmax(-1).cumsum(-1)
-        return (cumulative[..., :-1] < self.uniform(*logits.shape[1:-1], 1)).sum(-1)
+        """An index along axis 1, with probability softmax(logits). NaN does no harm."""
+        cumulative = logits.softmax(1).cumsum(1)
+        return (cumulative[:, :-1] < self.uniform(1, *logits.shape[2:])).sum(1)
 
     def _draw(
         self, shape: tuple[int, ...], fill: Callable[[Tensor, torch.Generator], Tensor]

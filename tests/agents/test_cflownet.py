@@ -22,7 +22,7 @@ LAST = torch.tensor([[0.0, 1.0]])  # an inner state, then an episode's last
 def test_equation_3_21_by_hand():
     inflows = torch.tensor([[[1.0, 2.0], [3.0, 4.0]]])
     outflows = torch.tensor([[[5.0, 2.0], [9.0, 9.0]]])
-    mismatch = published_mismatch(inflows.log(), outflows.log(), 2 * 0.5 * LAST, LAST, 1.0)
+    mismatch = published_mismatch(inflows.mT.log(), outflows.mT.log(), 2 * 0.5 * LAST, LAST, 1.0)
     # (1 + 3) against (1 + 7); then (1 + 7) against (1 + 2 x 0.5), with no outflow.
     assert mismatch[0].tolist() == pytest.approx([math.log(4 / 8), math.log(8 / 2)])
 
@@ -31,7 +31,7 @@ def test_edge_credit_by_hand():
     inflows = torch.tensor([[[4.0, 12.0], [6.0, 2.0]]])
     rewards = torch.tensor([[[2.0, 3.0], [1.0, 1.0]]])
     outflow = torch.tensor([[16.0, 99.0]])
-    mismatch = edge_mismatch((inflows / rewards).log(), outflow.log(), LAST, 0.5)
+    mismatch = edge_mismatch((inflows / rewards).mT.log(), outflow.log(), LAST, 0.5)
     # mean(4/2, 12/3) = 3 against 16^0.5; then mean(6, 2) = 4 against 1.
     assert mismatch[0].tolist() == pytest.approx([math.log(3 / 4), math.log(4)])
 
@@ -66,8 +66,8 @@ def test_the_chunked_gradient_equals_the_whole_one():
         ages, weights = agent.buffer.sample_episodes(6, agent.rng)
         ages, weights = ages[:, :20], weights[:, :20]
         # Parents and children are drawn in turn for each chunk; give each state the same ones.
-        table = torch.rand(2, 2, ages.shape[1], 3, 2, generator=torch.Generator().manual_seed(0))
-        draws = iter([side for piece in table.split(chunk, 2) for side in piece])
+        table = torch.rand(2, 2, 3, ages.shape[1], 2, generator=torch.Generator().manual_seed(0))
+        draws = iter([side for piece in table.split(chunk, 3) for side in piece])
         agent.rng.actions = lambda *shape: next(draws)
         seen = []
         agent.optimiser.step = lambda grads, pace: seen.append(grads[0].clone())
@@ -88,11 +88,11 @@ def test_retrieval_recovers_known_parents(difference):
     fadapt.fit(agent, Drift(), 400, **QUICK)
     torch.manual_seed(0)
     state = torch.cat([torch.rand(1, 20, 2) - 0.5, torch.full((1, 20, 1), 3 / 7)], -1)
-    actions = torch.rand(1, 20, 5, 2) * 2 - 1
+    actions = torch.rand(1, 5, 20, 2) * 2 - 1
     parents, rewards = agent.retrieval(state, actions)
-    move = torch.cat([actions * torch.tensor([0.4, 0.2]), torch.full((1, 20, 5, 1), 1 / 7)], -1)
-    assert (parents - (state[:, :, None] - move)).abs().mean() < 0.02
-    assert (rewards - (1 - state[:, :, None, :2].norm(dim=-1))).abs().mean() < 0.05
+    move = torch.cat([actions * torch.tensor([0.4, 0.2]), torch.full((1, 5, 20, 1), 1 / 7)], -1)
+    assert (parents - (state[:, None] - move)).abs().mean() < 0.02
+    assert (rewards - (1 - state[:, None, :, :2].norm(dim=-1))).abs().mean() < 0.05
 
 
 @pytest.mark.parametrize("proposal", ["uniform", "learned"])

@@ -24,6 +24,14 @@ class Learner(Group):
         return self.optimiser.minimise(error.abs().pow(power).mean((1, 2)))
 
     @captured
+    def accumulate(self, x):
+        total, constant = torch.zeros(3), 1 - torch.ones_like(x) / 4
+        total += x  # so `total` is no constant
+        (x * 2).exp()
+        self.rng.normal(1)  # unused, but it moves the stream on
+        return total * constant + self.rng.normal(3)[0]
+
+    @captured
     def branch(self):
         return 1 if self.rng.normal(1).sum() > 0 else 2
 
@@ -41,6 +49,16 @@ def test_replays_equal_eager_calls_and_skip_python(dtype):
         expected = losses(eager)
     torch.testing.assert_close(losses(replayed), expected)
     assert (replayed.python_calls, eager.python_calls) == (2, 12)
+
+
+def test_constants_and_unused_results_are_computed_once():
+    replayed, eager = Learner(), Learner()
+    for x in torch.arange(12.0).view(4, 3):
+        with eagerly():
+            expected = eager.accumulate(x)
+        assert torch.equal(replayed.accumulate(x), expected)
+    (graph,) = replayed._graphs.values()
+    assert len(graph.graph.calls) == 8  # zeros, +=, *, + and two draws for each seed
 
 
 def test_a_copy_does_not_train_the_original():

@@ -45,6 +45,28 @@ def test_a_frozen_network_passes_gradients_to_its_input_alone():
     assert torch.equal(x.grad, torch.autograd.grad(net(x).sum(), x)[0])
 
 
+def test_inputs_are_joined_and_broadcast():
+    torch.manual_seed(0)
+    net = network(sizes=(5, 16, 3))
+    obs, actions = (torch.randn(2, n, 7, size, requires_grad=True) for n, size in [(1, 3), (4, 2)])
+    joined = torch.cat([obs.expand(-1, 4, -1, -1), actions], -1)
+    ours, theirs = net(obs, actions), by_autograd(net.state(), joined, "relu")
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y.square().sum(), [obs, actions]) for y in (ours, theirs))
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_member_is_a_frozen_view_of_one_network(dtype):
+    net, x = network(members=3, dtype=dtype), torch.randn(2, 64, 5, requires_grad=True)
+    member = net.member(1)
+    Adam(net, lr=0.1).minimise(net(x).square().mean((1, 2, 3)))
+    alone, together = member(x), net(x, frozen=True)[:, 1]
+    torch.testing.assert_close(alone, together)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (alone, together)))
+
+
 def test_full_precision_overrides_bfloat16():
     x = torch.randn(2, 64, 5)
     reduced, exact = network(dtype=torch.bfloat16), network()
@@ -105,7 +127,7 @@ def test_streams_depend_on_seed_and_purpose_but_not_on_slot():
 
 
 def test_choice_follows_the_softmax():
-    logits = torch.tensor([0.1, 0.6, 0.3]).log().expand(1, 20_000, 3)
+    logits = torch.tensor([0.1, 0.6, 0.3]).log()[:, None].expand(1, 3, 20_000)
     shares = Rng([0], "test", CPU).choice(logits)[0].bincount() / 20_000
     assert shares.tolist() == pytest.approx([0.1, 0.6, 0.3], abs=0.015)
 
@@ -117,7 +139,7 @@ def test_muon_steps_along_the_orthogonalised_gradient():
     weights = Variable(torch.zeros(2, 6, 4, requires_grad=True))
     Muon(weights, lr=1.0).step([gradient])
     step = -left.mT @ weights.value.detach() @ right.mT / (0.2 * 6**0.5)
-    torch.testing.assert_close(step, torch.eye(4).expand(2, 4, 4), atol=0.35, rtol=0)
+    torch.testing.assert_close(step, torch.eye(4).expand(2, 4, 4), atol=0.4, rtol=0)
 
 
 def test_pace_scales_each_seeds_step():

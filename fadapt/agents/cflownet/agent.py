@@ -34,8 +34,9 @@ class CFlowNet(WatchfulAgent):
         self.retrieval = Retrieval(self)
         self.proposal = Learned(self) if config.proposal == "learned" else Uniform(self)
         self.optimiser = self.optimiser_for(self.flow, *self.proposal.trained)
-        draws = self.proposal.fixed_draws(config.candidates, self._initial_rng)
-        self.greedy_draws = Variable(draws.to(self.device))
+        if config.greedy == "best" or config.proposal == "uniform":
+            draws = self.proposal.fixed_draws(config.candidates, self._initial_rng)
+            self.greedy_draws = Variable(draws.to(self.device))
         self.rewards = Normaliser(len(self.seeds), 1, self.device)
         self.lowest_reward = Variable(self.zeros(1), "normaliser")
         self.rows_per_obs = config.candidates
@@ -44,9 +45,8 @@ class CFlowNet(WatchfulAgent):
         self._loss, self._grads = self.zeros(), [torch.zeros_like(v) for v in self.optimiser.values]
 
     def log_flows(self, network: MLP, obs: Tensor, actions: Tensor) -> Tensor:
-        """log F for `actions` `(seeds, batch, count, size)`, from one scaled state or one each."""
-        obs = obs if obs.ndim == 4 else obs.unsqueeze(2).expand(*actions.shape[:3], -1)
-        outputs = network(torch.cat([obs, actions], -1).flatten(1, 2)).view(actions.shape[:3])
+        """log F for `actions` `(seeds, count, batch, size)`, from one scaled state or one each."""
+        outputs = network(obs if obs.ndim == 4 else obs[:, None], actions).squeeze(-1)
         if self.config.flow == "softplus":
             return softplus(outputs.clamp(min=-80)).log()
         return outputs / self.config.temperature
@@ -58,7 +58,7 @@ class CFlowNet(WatchfulAgent):
         if self.config.greedy == "mean" and isinstance(self.proposal, Learned):
             return self.proposal.mean(obs)
         actions = self.proposal.place(obs, self.greedy_draws.value)
-        return _pick(actions, self.log_flows(self.flow, obs, actions).argmax(-1))
+        return _pick(actions, self.log_flows(self.flow, obs, actions).argmax(1))
 
     @captured
     def perturbed(self, obs: Tensor) -> Tensor:
@@ -71,21 +71,21 @@ class CFlowNet(WatchfulAgent):
 
     def parent_edges(self, batch: Transitions) -> tuple[Tensor, Tensor, Tensor]:
         """States, actions and rewards of edges into `next_obs`: the real one, then retrieved."""
-        config, shape = self.config, (batch.rows.shape[1], self.config.parents, self.action_size)
-        obs, taken, reward = (x.unsqueeze(2) for x in (batch.obs, batch.action, batch.reward))
+        config, shape = self.config, (self.config.parents, batch.rows.shape[1], self.action_size)
+        obs, taken, reward = (x[:, None] for x in (batch.obs, batch.action, batch.reward))
         if config.parents == 0:
             return obs, taken, reward
         if config.parent_noise is None:
             actions = self.rng.actions(*shape)
             parents, rewards = self.retrieval(batch.next_obs, actions)
             pairs = (obs, parents), (taken, actions), (reward, rewards)
-            parents, actions, rewards = (torch.cat(pair, 2) for pair in pairs)
+            parents, actions, rewards = (torch.cat(pair, 1) for pair in pairs)
             return parents, actions, rewards
         nearby = taken.add(self.rng.normal(*shape), alpha=config.parent_noise).clamp(-1, 1)
-        actions = torch.cat([taken, nearby], 2)
+        actions = torch.cat([taken, nearby], 1)
         parents, rewards = self.retrieval(batch.next_obs, actions)
         # G's error on the real edge is known, and nearby edges share most of it.
-        return parents + (obs - parents[:, :, :1]), actions, rewards + (reward - rewards[:, :, :1])
+        return parents + (obs - parents[:, :1]), actions, rewards + (reward - rewards[:, :1])
 
     def mismatch(self, ages: Tensor) -> tuple[Tensor, Tensor | None]:
         """log inflow - log outflow at the states that the buffer's rows at `ages` led to.
@@ -94,9 +94,7 @@ class CFlowNet(WatchfulAgent):
         """
         config, batch = self.config, self.buffer.back(ages)
         parents, actions, rewards = self.parent_edges(batch)
-        log_in = self.log_flows(
-            self.flow, self.scaled(parents.flatten(1, 2)).view_as(parents), actions
-        )
+        log_in = self.log_flows(self.flow, self.scaled(parents), actions)
 
         next_obs = self.scaled(batch.next_obs)
         actions, log_density, log_gaussian = self.proposal.sample(
@@ -104,11 +102,11 @@ class CFlowNet(WatchfulAgent):
         )
         if log_gaussian is None:  # the action that was taken next joins the uniform ones
             taken = self.buffer.back((ages - 1).clamp(min=0)).action
-            actions = torch.cat([taken.unsqueeze(2), actions], 2)
+            actions = torch.cat([taken[:, None], actions], 1)
         log_flows = self.log_flows(self.target_flow or self.flow, next_obs, actions)
         log_out = log_flows - log_density
-        shares = log_out.detach().softmax(-1)
-        proposal_loss = None if log_gaussian is None else -(shares * log_gaussian).sum(-1)
+        shares = log_out.detach().softmax(1)
+        proposal_loss = None if log_gaussian is None else -(shares * log_gaussian).sum(1)
 
         if config.credit == "state":
             paid = batch.ended if config.reward == "terminal" else 1
@@ -116,13 +114,14 @@ class CFlowNet(WatchfulAgent):
             mismatch = published_mismatch(log_in, log_out, reward, batch.terminated, config.epsilon)
             return mismatch, proposal_loss
         if config.outflow == "sum":
-            log_outflow = log_out.logsumexp(-1) - math.log(log_out.shape[-1])
+            log_outflow = log_out.logsumexp(1) - math.log(log_out.shape[1])
         else:
-            log_outflow = (shares * log_flows).sum(-1)
+            log_outflow = (shares * log_flows).sum(1)
         log_rewards = rewards / (config.temperature * self.rewards.std)
-        return edge_mismatch(
+        mismatch = edge_mismatch(
             log_in - log_rewards, log_outflow, batch.terminated, config.discount
-        ), proposal_loss
+        )
+        return mismatch, proposal_loss
 
     def update(self, number: int) -> State:
         config = self.config
@@ -210,4 +209,4 @@ class CFlowNet(WatchfulAgent):
 
 
 def _pick(actions: Tensor, index: Tensor) -> Tensor:
-    return actions.gather(2, index[..., None, None].expand(-1, -1, 1, actions.shape[-1])).squeeze(2)
+    return actions.gather(1, index[:, None, :, None].expand_as(actions[:, :1])).squeeze(1)

@@ -48,11 +48,7 @@ class Retrieval(Group):
 
     @torch.no_grad()
     def __call__(self, next_obs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """Parents and rewards for `actions`, which is `(seeds, batch, count, size)`."""
-        states = self.scaled(next_obs).unsqueeze(2).expand(*actions.shape[:3], -1)
-        outputs = self.targets.invert(self.network(torch.cat([states, actions], -1).flatten(1, 2)))
-        outputs = outputs.view(*actions.shape[:3], -1)
+        """Parents and rewards for `actions`, which is `(seeds, count, batch, size)`."""
+        outputs = self.targets.invert(self.network(self.scaled(next_obs)[:, None], actions))
         parents, rewards = outputs[..., :-1], outputs[..., -1]
-        return parents + next_obs.unsqueeze(
-            2
-        ) if self.config.retrieve_difference else parents, rewards
+        return parents + next_obs[:, None] if self.config.retrieve_difference else parents, rewards

@@ -109,4 +109,4 @@ class Dynamics(Group):
 
 def _change(adapter: MLP, network: MLP, state: Tensor, action: Tensor, flag: Tensor) -> Tensor:
     felt = torch.addcmul(action, flag, adapter(state, action))
-    return network(state, felt, flag.expand(*state.shape[:-1], 1))
+    return network(state, felt, flag)
