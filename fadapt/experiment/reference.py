@@ -7,6 +7,7 @@ reweighted Gauss-Newton, replays the answer in the real environment and linearis
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -20,6 +21,8 @@ from fadapt.envs import make_env, set_clock
 
 Array = np.ndarray
 SLACK = 0.005  # How far a joint's soft limit gives, in radians.
+HOPELESS = 1.0  # A plan predicted to earn this much less than another is not played.
+_TURN = np.array([[0, 0, 0], [0, 0, 1], [0, -1, 0]])  # (1, cos, sin) @ _TURN is its derivative.
 
 
 def returns(
@@ -94,15 +97,11 @@ def optimise(env: Any, seed: int) -> Episode:
     return best
 
 
-def _harmonics(angles: Array) -> tuple[Array, Array]:
-    """(1, cos, sin) of the shoulder times those of the elbow, and the derivative by each angle."""
-    cos, sin = np.cos(angles), np.sin(angles)
-    value = np.stack([np.ones_like(cos), cos, sin], -1)
-    slope = np.stack([np.zeros_like(cos), -sin, cos], -1)
-    shoulder = np.stack([value[..., 0, :], slope[..., 0, :], value[..., 0, :]], -2)
-    elbow = np.stack([value[..., 1, :], value[..., 1, :], slope[..., 1, :]], -2)
-    terms = (shoulder[..., None] * elbow[..., None, :]).reshape(*angles.shape[:-1], 3, 9)
-    return terms[..., 0, :], terms[..., 1:, :]
+def _harmonics(angles: Array) -> Array:
+    """(1, cos, sin) of the shoulder times those of the elbow."""
+    value = np.ones((*angles.shape, 3))
+    value[..., 1], value[..., 2] = np.cos(angles), np.sin(angles)
+    return value[..., 0, [0, 0, 0, 1, 1, 1, 2, 2, 2]] * value[..., 1, [0, 1, 2] * 3]
 
 
 class _Problem:
@@ -115,7 +114,10 @@ class _Problem:
         core: Any = env.unwrapped
         model, self.substeps = core.model, core.frame_skip
         self.low, self.high = np.where(model.jnt_limited[:2], model.jnt_range[:2].T, [[-9], [9]])
-        self.batch = Batch(model, 7 * self.steps, nthread=1)
+        # Derivatives may be rough, as plans are replayed: Euler costs a quarter of Runge-Kutta.
+        rough = copy(model)
+        rough.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER
+        self.batch = Batch(rough, 7 * self.steps, nthread=1)
         self.wiring = self._wiring()
 
         # The end of any chain of two hinges is linear in the nine harmonics of its angles.
@@ -125,7 +127,10 @@ class _Problem:
             data.qpos[:] = *pose, *self.idle.qpos[0, 2:]
             mujoco.mj_kinematics(model, data)
             offsets.append(data.body("fingertip").xpos - data.body("target").xpos)
-        self.geometry = np.linalg.solve(_harmonics(poses)[0], offsets)
+        self.geometry = np.linalg.solve(_harmonics(poses), offsets)
+        self.slopes = np.hstack(
+            [np.kron(*pair) @ self.geometry for pair in ((_TURN, np.eye(3)), (np.eye(3), _TURN))]
+        )
 
     def _wiring(self) -> Array:
         """How a plan becomes motor commands, which faults may scale, cut off or delay."""
@@ -163,14 +168,17 @@ class _Problem:
         for fold in (1, -1):
             poses = np.stack(np.meshgrid(shoulder, fold * elbow), -1).reshape(-1, 2)
             poses = poses.clip(self.low, self.high)
-            pose = poses[np.linalg.norm(_harmonics(poses)[0] @ self.geometry, axis=1).argmin()]
+            pose = poses[np.linalg.norm(_harmonics(poses) @ self.geometry, axis=1).argmin()]
             for turn in (0, np.copysign(2 * np.pi, -pose[0])):
                 aim = np.clip(pose + np.array([turn, 0]), self.low, self.high)
                 plans.append((aim - self.idle.qpos[:, :2]).ravel() @ flat)
         return np.linalg.solve(flat.T @ flat + 30 * np.eye(len(flat)), np.transpose(plans)).T
 
     def descend(self, around: Episode, response: Array, plans: Array) -> Array:
-        """Improve each plan as if the joints responded linearly, as they do `around` an episode."""
+        """Improve each plan as if the joints responded linearly, as they do `around` an episode.
+
+        Returns those that end within `HOPELESS` of the best.
+        """
         # A joint stops at the end of its range, which a linearisation away from it cannot know.
         low = np.minimum(self.low, around.qpos[:, :2]) - SLACK
         high = np.maximum(self.high, around.qpos[:, :2]) + SLACK
@@ -178,17 +186,17 @@ class _Problem:
         origin = around.qpos[:, :2].ravel() - flat @ around.actions.ravel()
         strides = np.array([0, 0.03, 0.1, 0.4, 1, 1.7])[:, None, None]
 
-        def predict(plans: Array) -> tuple[Array, Array, Array]:
+        def predict(plans: Array) -> tuple[Array, ...]:
             free = (origin + plans @ flat.T).reshape(*plans.shape[:-1], self.steps, 2)
             angles = free.clip(low, high)
-            terms, slopes = _harmonics(angles)
+            terms = _harmonics(angles)
             error = terms @ self.geometry
-            distance = np.sqrt((error**2).sum(-1) + 1e-4**2)
-            return error, distance, slopes * (angles == free)[..., None]
+            return terms, error, np.sqrt(error**2 @ np.ones(3) + 1e-4**2), angles == free
 
         for _ in range(8):
-            error, distance, slopes = predict(plans)
-            jacobian = slopes @ self.geometry  # (plans, steps, angle, axis)
+            terms, error, distance, loose = predict(plans)
+            # (plans, steps, angle, axis)
+            jacobian = (terms @ self.slopes).reshape(*loose.shape, 3) * loose[..., None]
             weighted = jacobian / distance[..., None, None]
             gradient = (weighted @ error[..., None]).reshape(plans.shape) @ flat + 2 * plans
             bend = (weighted @ jacobian.swapaxes(-1, -2) @ response).reshape(
@@ -197,9 +205,9 @@ class _Problem:
             hessian = flat.T @ bend + 2 * np.eye(len(flat))
             change = np.linalg.solve(hessian, -gradient[..., None])[..., 0]
             options = (plans + strides * change).clip(-1, 1)
-            cost = predict(options)[1].sum(-1) + (options**2).sum(-1)
+            cost = predict(options)[2].sum(-1) + (options**2).sum(-1)
             plans = options[cost.argmin(0), np.arange(len(plans))]
-        return plans
+        return plans[cost.min(0) <= cost.min() + HOPELESS]
 
     def refine(self, episode: Episode) -> Episode:
         """Linearise, descend and replay, for as long as the real return rises."""
