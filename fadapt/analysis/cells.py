@@ -89,6 +89,12 @@ class Cell:
         """Equal for cells whose agents differ at most in task, budget and transfer."""
         return digest([self[key] for key in ("algo", "algo_settings", "reward", "preset")])
 
+    @property
+    def hardware(self) -> str:
+        """What the finished seeds were timed on."""
+        names = {run.hardware for run in self.runs if run.status == "finished"}
+        return " and ".join(sorted(names - {""}))
+
     def returns_at(self, steps: np.ndarray) -> np.ndarray:
         """Each finished seed's return at `steps`, interpolated between its evaluations."""
         return np.array([np.interp(steps, self.curves[0], seed) for seed in self.curves[1]])
@@ -153,8 +159,10 @@ def pool(runs: Iterable[Run]) -> list[Cell]:
         cell.robot = _robot_name(cell["recipe"]["env"])
     for family in group(cells, lambda cell: (cell.robot, cell["fault"])).values():
         _name_faults(family)
-    for family in group(cells, lambda cell: (cell.robot, cell["algo"], cell.regime)).values():
-        _name_methods(family)
+    for robot in group(cells, lambda cell: cell.robot).values():
+        unequal = len({cell["steps"] for cell in robot}) > 1
+        for family in group(robot, lambda cell: (cell["algo"], cell.regime)).values():
+            _name_methods(family, unequal)
     return sorted(cells, key=_position)
 
 
@@ -203,18 +211,18 @@ def _name_faults(family: list[Cell]) -> None:
         cell.fault = ", ".join([cell["fault"], *extra])
 
 
-def _name_methods(family: list[Cell]) -> None:
+def _name_methods(family: list[Cell], with_budget: bool) -> None:
     """One name for one way of training, on every task of a robot."""
 
     def known(cell: Cell) -> dict[str, Any]:
-        budgets = {key: cell[key] for key in ("steps", "healthy_steps")}
-        return budgets | flatten(cell["algo_settings"] or {})
+        return {"healthy_steps": cell["healthy_steps"]} | flatten(cell["algo_settings"] or {})
 
     def other(cell: Cell) -> dict[str, Any]:
         return flatten({"eval": cell["eval"], "checkpoint": cell.runs[0].checkpoint})
 
     for cell, extra in zip(family, _differences([known(cell) for cell in family]), strict=True):
-        cell.method = ", ".join(filter(None, [cell["algo"], cell.regime, *extra]))
+        budget = f"steps={short(cell['steps'])}" if with_budget else ""
+        cell.method = ", ".join(filter(None, [cell["algo"], cell.regime, budget, *extra]))
     # Where two cells of one task still share a name, look further, and last of all at the digest.
     for twins in group(family, lambda cell: cell.method).values():
         if len({cell.fault for cell in twins}) < len(twins):

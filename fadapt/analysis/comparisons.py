@@ -15,20 +15,19 @@ from fadapt.analysis.tables import frame
 ALL_PAIRS_UP_TO = 8  # Among more methods than this, only the leader meets each of the others.
 
 
-def _suites(cells: Sequence[Cell]) -> list[list[Cell]]:
-    """For each method on each robot, its cells on each kind of fault.
+def _arena(cell: Cell) -> tuple[str, bool, str, range]:
+    """Equal for cells whose final results may be summarised together."""
+    return cell.robot, cell.healthy, cell.fault_kind, cell.episodes(True)
 
-    The healthy robot counts only for a method that met no fault.
-    """
+
+def _suites(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """For each method on each robot, its cells on each kind of fault, and the healthy one."""
     concluded = [cell for cell in cells if cell.concluded]
-    methods = group(concluded, lambda c: (c.robot, c.method, c.episodes(True))).values()
-    suites: list[list[Cell]] = []
-    for method in methods:
-        broken = [cell for cell in method if not cell.healthy]
-        suites.extend(group(broken or method, lambda cell: cell.fault_kind).values())
+    suites = group(concluded, lambda cell: (cell.method, _arena(cell))).values()
     robots = list(dict.fromkeys(cell.robot for cell in cells))
     return sorted(
-        suites, key=lambda s: (robots.index(s[0].robot), s[0].fault_kind, method_position(s[0]))
+        suites,
+        key=lambda s: (robots.index(s[0].robot), _arena(s[0])[1:3], method_position(s[0])),
     )
 
 
@@ -62,14 +61,14 @@ def _pairs(strengths: Sequence[float]) -> list[tuple[int, int]]:
 
 
 def _strength(cell: Cell) -> float:
-    return mean(cell.values["final_return"]).value if cell.count("finished") else -np.inf
+    """The mean score, which unlike the return compares across faults. Without one, the return."""
+    name = "final_return" if np.isnan(cell.final.span) else "score"
+    return mean(cell.values[name]).value if cell.count("finished") else -np.inf
 
 
 def improvement(cells: Sequence[Cell]) -> pd.DataFrame:
     rows = []
-    for rivals in group(
-        _suites(cells), lambda s: (s[0].robot, s[0].regime, s[0].fault_kind, s[0].episodes(True))
-    ).values():
+    for rivals in group(_suites(cells), lambda s: (s[0].regime, _arena(s[0]))).values():
         for i, j in _pairs([float(np.mean([_strength(cell) for cell in s])) for s in rivals]):
             shared = [(a, b) for a in rivals[i] for b in rivals[j] if a.fault == b.fault]
             if not shared:
@@ -154,28 +153,22 @@ def transfer(cells: Sequence[Cell]) -> pd.DataFrame:
         if cell not in twins or not len(cell.curves[0]):
             continue
         twin = twins[cell]
-        end = min(cell["steps"], twin["steps"])
-        (start, area, last), (cold_start, cold_area, cold_last) = (
-            _up_to(c, end) for c in (cell, twin)
-        )
+        steps = _common_steps(cell, twin)
+        warm, cold = cell.returns_at(steps), twin.returns_at(steps)
+        area, last = Estimate(), Estimate()
+        if len(steps) > 1:
+            area = gain(time_average(steps, warm), time_average(steps, cold))
+            last = gain(warm[:, -1], cold[:, -1])
         rows.append(
             cell.names
             | {
                 "versus": twin.method,
-                "seeds": len(start),
-                "versus_seeds": len(cold_start),
-                "last_step": end,
-                "jump_start": gain(start, cold_start),
-                "mean_gain": gain(area, cold_area),
-                "gain_at_end": gain(last, cold_last),
+                "seeds": len(warm),
+                "versus_seeds": len(cold),
+                "last_step": int(steps[-1]),
+                "jump_start": gain(warm[:, 0], cold[:, 0]),
+                "mean_gain": area,
+                "gain_at_end": last,
             }
         )
     return frame(rows)
-
-
-def _up_to(cell: Cell, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each seed's first, average and last return over the steps up to `end`."""
-    steps = cell.curves[0]
-    grid = np.append(steps[steps < end], end)
-    cut = cell.returns_at(grid)
-    return cut[:, 0], time_average(grid, cut), cut[:, -1]

@@ -35,7 +35,8 @@ def draw(
     panels: list[tuple[str, pd.DataFrame, Dots]], rows: list[str], palette: Palette
 ) -> Picture:
     """One panel for each title, table and column. A table's `row` column holds one of `rows`."""
-    same = len({dots.column for _, _, dots in panels}) == 1
+    # Scores get an axis each: one fault's frozen policy would squeeze every other panel.
+    same = len({dots.column for _, _, dots in panels}) == 1 and panels[0][2].wide
     cut, rows = len(rows) > MOST_ROWS, rows[:MOST_ROWS]
     figure, all_axes = style.rows_grid(len(panels), rows, sharex=same)
     entries: dict[str, Artist] = {}
@@ -93,14 +94,16 @@ def _panel(
             axes.plot(row[dots.frozen], y, color=look["color"], zorder=1.5, **tick)
             entries["frozen policy"] = Line2D([], [], color=GREY, **tick)
         notes = []
-        if row.get("seeds") == 1:
+        if (counted := row.get(f"{dots.column}_seeds")) is not None and counted < row["seeds"]:
+            notes.append(f"{counted} of {row['seeds']} seeds")
+        elif row.get("seeds") == 1:
             notes.append("1 seed")
         if dots.never and row[dots.never] > 0:
             notes.append(f"{row[dots.never]:.0f} never")
         elif row.get("failed"):
             notes.append(f"{row['failed']} failed")
         if notes:
-            axes.text(1.01, y, ", ".join(notes), transform=edge, va="center", fontsize=7)
+            axes.text(1.01, y, ", ".join(notes), transform=edge, va="center", fontsize=8.5)
     for name, where in dots.lines.items():
         level = table[where].mean() if isinstance(where, str) else where
         if np.isfinite(level):

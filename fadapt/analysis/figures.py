@@ -125,21 +125,25 @@ def _curve_plots(
     for family in group(twins, lambda cell: cell.learner).values():
         wanted = {*family, *(twins[cell] for cell in family)}
         for subject, sheet in _sheets([cell for cell in drawn if cell in wanted], lambda _: ""):
-            yield curves("transfer", _join(twins[family[0]].method, subject), sheet)
+            yield curves("transfer", _join(family[0]["algo"], family[0].training, subject), sheet)
 
 
 def _fault_plots(cells: list[Cell], palette: Palette) -> Iterator[Plot]:
     for subject, sheet in _sheets(cells, lambda cell: cell.training, final=True):
         order = [cell.method for cell in sorted(sheet, key=method_position)]
         for kind, (tabulate, choices) in _BY_FAULT.items():
-            yield from _dot_plot(kind, subject, tabulate(sheet), "fault", choices, order, palette)
+            table = tabulate(sheet)
+            # Regret is an average over a run's own budget, so it ranks only equal ones.
+            if kind != "regret" or (len(table) and table["steps"].nunique() == 1):
+                yield from _dot_plot(kind, subject, table, "fault", choices, order, palette)
 
 
 def _summary_plots(
     cells: list[Cell], made: Mapping[str, pd.DataFrame], palette: Palette
 ) -> Iterator[Plot]:
     by_method = {cell.method: cell for cell in sorted(cells, key=method_position)}
-    kinds = {cell.fault: cell.fault_kind for cell in cells}
+    order = list(by_method)
+    kinds = {cell.fault: "healthy" if cell.healthy else cell.fault_kind for cell in cells}
 
     def parts(name: str, subject: Callable[[Cell], str]) -> Iterator[tuple[str, pd.DataFrame]]:
         if name in made:
@@ -150,25 +154,31 @@ def _summary_plots(
     for subject, table in parts("overall", lambda cell: cell.training):
         if table["tasks"].max() > 1:  # For one fault it would repeat the figure of final results.
             choices = [_SCORE, Dots("retention", "share retained (IQM)")]
-            yield from _dot_plot(
-                "overall", subject, table, "faults", choices, list(by_method), palette
-            )
+            yield from _dot_plot("overall", subject, table, "faults", choices, order, palette)
     for subject, table in parts("improvement", lambda cell: cell.regime):
         rows = style.pair_labels(list(zip(table["method"], table["versus"], strict=True)))
-        yield from _dot_plot(
-            "improvement", subject, table.assign(row=rows), "faults", [_CHANCE], rows, palette
-        )
+        table = table.assign(row=rows)
+        yield from _dot_plot("improvement", subject, table, "faults", [_CHANCE], order, palette)
     for sweep in sweeps([cell for cell in cells if cell.count("finished")]):
         name = sweep[0]["fault"]
         yield Plot("severity", name, partial(lines.severity, tables.severity(sweep), name, palette))
     if "cost" in made:
         # Cost hardly depends on the fault, so each method shows its median over them.
         columns = [each.column for each in _COSTS.values()]
-        table = made["cost"].groupby("method", as_index=False)[columns].median()
-        table = table.assign(row=table["method"])
-        rows = [method for method in by_method if method in set(table["row"])]
-        if panels := [(t, table, d) for t, d in _COSTS.items() if (table[d.column] > 0).any()]:
-            yield Plot("cost", "", partial(dots.draw, panels, rows, palette))
+        costs = made["cost"].groupby(["method", "hardware"], as_index=False)[columns].median()
+        for subject, table in costs.groupby(costs["method"].map(lambda m: by_method[m].training)):
+            table, rows = _rows(table, order, timed=True)
+            if panels := [(t, table, d) for t, d in _COSTS.items() if (table[d.column] > 0).any()]:
+                yield Plot("cost", subject, partial(dots.draw, panels, rows, palette))
+
+
+def _rows(table: pd.DataFrame, order: Sequence[str], timed: bool) -> tuple[pd.DataFrame, list[str]]:
+    """`table` with a label for each row, and the labels in the `order` of their methods."""
+    labels = table.get("row", table["method"])
+    if timed and table["hardware"].nunique() > 1:
+        labels = labels + ", on " + table["hardware"].replace("", "unknown hardware")
+    pairs = sorted(zip(table["method"], labels, strict=True), key=lambda pair: order.index(pair[0]))
+    return table.assign(row=labels), list(dict.fromkeys(label for _, label in pairs))
 
 
 def _dot_plot(
@@ -180,12 +190,10 @@ def _dot_plot(
     order: Sequence[str],
     palette: Palette,
 ) -> Iterator[Plot]:
-    """A panel for each value of the column `by`, and a row for each of `order` that has values."""
+    """A panel for each value of the column `by`, and a row for each method."""
     for choice in choices:
-        if len(table) and (valued := table[choice.column].notna()).any():
-            shown = table[valued | (table.get("failed", 0) > 0)]
-            shown = shown if "row" in shown else shown.assign(row=shown["method"])
-            panels = [(title, rows, choice) for title, rows in shown.groupby(by, sort=False)]
-            rows = [row for row in dict.fromkeys(order) if row in set(shown["row"])]
+        if len(table) and table[choice.column].notna().any():
+            shown, rows = _rows(table, order, timed=choice is _SECONDS)
+            panels = [(title, part, choice) for title, part in shown.groupby(by, sort=False)]
             yield Plot(kind, subject, partial(dots.draw, panels, rows, palette))
             return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,9 @@ def learning_curves(cells: Sequence[Cell], palette: Palette, transfers: bool = F
     entries: dict[str, Artist] = {method: Line2D([], [], **look) for method, look in looks.items()}
     figure, panels = _panels(len(tasks))
     for axes, (fault, task) in zip(panels, best.items(), strict=True):
+        curves = [run.curve for cell in task for run in cell.runs if run.curve]
+        first = min((curve.steps[1] for curve in curves if len(curve.steps) > 1), default=1)
+        _steps_axis(axes, [cell["steps"] for cell in task], max(1, first))
         for cell in sorted(task, key=method_position):
             entries |= _draw_cell(axes, cell, looks[cell.method])
         entries |= _draw_task(axes, task, [levels[cell] for cell in task])
@@ -78,17 +82,19 @@ def _draw_task(axes: Axes, task: Sequence[Cell], asymptotes: Sequence[float]) ->
     """Draws what a panel's methods share, sets its axes, and returns the legend entries."""
     entries: dict[str, Artist] = {}
     idle, best = task[0].along
+    curves = [run.curve for cell in task for run in cell.runs if run.curve]
+    means = [cell.curves[1].mean(axis=0) for cell in task if len(cell.curves[0])]
+    if means and min(map(np.min, means)) > (idle + max(map(np.max, means))) / 2:
+        idle = np.nan  # So far below every curve that it would only squeeze them.
     for name, level in (("best found", best), ("idle", idle)):
         if np.isfinite(level):
             entries[name] = axes.axhline(level, **BASELINES[name])
-    curves = [run.curve for cell in task for run in cell.runs if run.curve]
     if task[0].scheduled:
         steps, _, severity = max(curves, key=lambda curve: curve.steps[-1])
         entries["severity (full at the top)"] = axes.fill_between(
             steps, severity, color="#EEEEEE", zorder=0, transform=axes.get_xaxis_transform()
         )
     # An untrained policy is far below idle, and would squeeze the part that matters.
-    means = [cell.curves[1].mean(axis=0) for cell in task if len(cell.curves[0])]
     starts = [
         cell.curves[1][:, 0].mean() for cell in task if cell.keeps_policy and len(cell.curves[0])
     ]
@@ -99,9 +105,13 @@ def _draw_task(axes: Axes, task: Sequence[Cell], asymptotes: Sequence[float]) ->
     if means and np.isfinite(idle) and (span := np.ptp(ends)):
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, ends.min() - 0.3 * span), min(high, ends.max() + 0.08 * span))
-    first = min((curve.steps[1] for curve in curves if len(curve.steps) > 1), default=1)
-    _steps_axis(axes, [cell["steps"] for cell in task], max(1, first))
     return entries
+
+
+def _parted(axes: Axes, *columns: np.ndarray) -> list[np.ndarray]:
+    """A gap after step 0 on a log axis, where a line would show learning that nobody measured."""
+    log = axes.get_xscale() != "linear"
+    return [np.insert(column, 1, np.nan) if log else column for column in columns]
 
 
 def _draw_cell(axes: Axes, cell: Cell, look: dict[str, Any]) -> dict[str, Artist]:
@@ -113,18 +123,20 @@ def _draw_cell(axes: Axes, cell: Cell, look: dict[str, Any]) -> dict[str, Artist
                 ("x", "failed seed") if run.status == "failed" else ("|", "unfinished seed")
             )
             thin: Any = {"linewidth": 0.5, "marker": marker, "markersize": 6}
-            axes.plot(*run.curve[:2], color=colour, markevery=[-1], alpha=0.7, **thin)
+            line = _parted(axes, *run.curve[:2])
+            axes.plot(*line, color=colour, markevery=[-1], alpha=0.7, **thin)
             entries[name] = Line2D([], [], color=GREY, **thin)
     steps, returns = cell.curves
     if not len(steps):
         return entries
-    centre, low, high = mean_band(returns)
+    steps, centre, low, high = _parted(axes, steps, *mean_band(returns))
     if len(returns) == 1:
         look = look | {"markerfacecolor": "white"}
         entries["single seed"] = Line2D(
             [], [], color=GREY, marker="o", markerfacecolor="white", linestyle=""
         )
     marks = np.unique(np.linspace(0, len(steps) - 1, 4).astype(int)[1:]).tolist()
+    marks += [0, 2] if np.isnan(steps).any() else []  # The gap's two ends.
     axes.plot(steps, centre, markevery=marks, **look)
     axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
     dashed: Any = {"linewidth": 0.6, "linestyle": (0, (6, 5))}
@@ -132,9 +144,7 @@ def _draw_cell(axes: Axes, cell: Cell, look: dict[str, Any]) -> dict[str, Artist
     entries["asymptote"] = Line2D([], [], color=GREY, **dashed)
     if cell.keeps_policy and not cell.scheduled and not cell.healthy:
         arrow: Any = {"marker": ">", "markersize": 7, "markerfacecolor": "white", "linestyle": ""}
-        axes.plot(0, centre[0], color=colour, clip_on=False, zorder=5, **arrow).pop().set_in_layout(
-            False
-        )
+        axes.plot(0, centre[0], color=colour, clip_on=False, in_layout=False, zorder=5, **arrow)
         entries["frozen policy"] = Line2D([], [], color=GREY, **arrow)
     return entries
 
@@ -176,6 +186,12 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
     faults = points.groupby("fault", sort=False)
     figure, panels = style.rows_grid(len(faults), style.pair_labels(pairs))
     entries: dict[str, Artist] = {}
+    names, looks = {}, {}
+    for algo, own in group(dict.fromkeys(chain(*pairs)), lambda m: m.split(", ")[0]).items():
+        # Methods of one algorithm share its colour, and here differ in their markers.
+        for method, marker in zip(own, cycle(style.MARKERS)):
+            names[method] = algo if len(own) == 1 else method
+            looks[method] = palette[method] | ({} if len(own) == 1 else {"marker": marker})
     for axes, (fault, rows) in zip(panels, faults, strict=True):
         y = np.array(
             [pairs.index(pair) for pair in zip(rows["method"], rows["versus"], strict=True)]
@@ -188,15 +204,8 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
         )
         for method in dict.fromkeys(winner[decided]):
             won = decided & (winner == method).to_numpy()
-            marks = axes.plot(
-                rows["step"][won],
-                y[won],
-                linestyle="",
-                markersize=3.5,
-                clip_on=False,
-                **palette[method],
-            )
-            entries[f"{method.split(', ')[0]} is ahead"] = marks[0]
+            look = looks[method] | {"linestyle": "", "markersize": 3.5, "clip_on": False}
+            (entries[f"{names[method]} is ahead"],) = axes.plot(rows["step"][won], y[won], **look)
         ends = rows.groupby(y)["step"].max()
         _steps_axis(axes, list(ends), rows["step"][rows["step"] > 0].min(), ticks=2)
         axes.set_title(text(fault, 22))

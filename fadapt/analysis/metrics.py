@@ -132,11 +132,10 @@ def _measure_run(
     steps, returns, _ = run.curve
     level = asymptote(run.curve)
     floor = returns[0] if np.isnan(cell.along.idle) else cell.along.idle
-    settled = steps_to(level - NEAR * abs(level - floor), steps, returns)
-    row |= {
-        "asymptote": level,
-        "jump_start": returns[0] - cold,
-    }
+    # A seed that ends no better than idle would otherwise look like the fastest learner.
+    near = np.inf if level <= cell.along.idle else level - NEAR * abs(level - floor)
+    settled = steps_to(near, steps, returns)
+    row |= {"asymptote": level, "jump_start": returns[0] - cold}
     if not cell.scheduled:
         row |= {
             "steps_to_asymptote": settled,

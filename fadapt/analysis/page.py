@@ -37,9 +37,8 @@ def files(
         with mpl.rc_context(style.RC), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = study.figure(name)
-            png = figure.encode("png")
-            figure.set_layout_engine("none")  # The layout is the slow part, and is now done.
-            pdf = figure.encode("pdf")
+            figure.freeze()
+            png, pdf = figure.encode("png"), figure.encode("pdf")
         images[name] = b64encode(png).decode(), round(figure.get_figwidth() * 96)
         yield f"figures/{name}.png", png
         yield f"figures/{name}.pdf", pdf

@@ -38,6 +38,7 @@ _RESULTS = {
     "stack_size": _NUMBER,
     "seconds": {"train": _NUMBER},
     "memory_mb": dict.fromkeys(["cpu_mean", "cpu_peak", "gpu_mean", "gpu_peak"], _NUMBER),
+    "provenance": {"hardware": dict.fromkeys(["cpu", "gpu"], (str, type(None)))},
 }
 
 
@@ -69,6 +70,12 @@ class Run:
         env = env | {"model": None} if "model_digest" in env else env
         shared = ("algo", "algo_settings", "transfer", "settings", "steps", "eval")
         return digest([env, fault, *(self.facts.get(key) for key in shared)])
+
+    @property
+    def hardware(self) -> str:
+        """The GPU that trained it, or else the CPU."""
+        parts = (self.facts.get("provenance") or {}).get("hardware") or {}
+        return parts.get("gpu") or parts.get("cpu") or ""
 
     def number(self, key: str) -> float:
         """The number at a dotted key of the facts, or NaN."""

@@ -18,15 +18,19 @@
 - title: Learning curves
   figures:
     curves: >-
-      Mean return with its interval. Returns far below idle are cut off. For a fault on a
-      schedule, idle and best found are those of the robot as the run leaves it.
+      Mean return with its interval. Returns far below idle are cut off, and idle is left out where
+      every curve is far above it. On a log axis no line joins step 0 to the next evaluation. For a
+      fault on a schedule, idle and best found are those of the robot as the run leaves it.
   tables: {}
 - title: Which is better
   figures:
-    improvement: The probability that a seed of the first method ends above a seed of the second.
+    improvement: >-
+      The probability that a seed of the first method ends above a seed of the second, each at the
+      end of its own budget.
     t-tests: >-
       Welch's t-test at each evaluation point that both methods reached, at 0.05 after
-      Bonferroni's correction for the number of such points.
+      Bonferroni's correction for the number of such points. A pair is missing if one stopped
+      before the other's first evaluation after step 0.
   tables:
     improvement: Probability of improvement, averaged over the faults named.
     t_tests: The number of evaluation points at which the method is significantly ahead or behind.
@@ -35,12 +39,12 @@
   figures:
     asymptote: >-
       Steps to reach the run's own asymptote. A run that learns little settles early, so read
-      this beside the curves.
+      this beside the curves. One that ends no better than idle never does.
     seconds: Training time to reach the asymptote, as each seed's share of its stack's time.
   tables:
     speed: >-
       Asymptotes, and median steps to reach them and to reach the threshold score. Seeds that
-      never get there count in the median.
+      never get there count in the median, whose interval needs six seeds.
 - title: Performance retained
   figures:
     retention: >-
@@ -55,16 +59,18 @@
     recovery: >-
       Steps from the fault until the policy regains the threshold share of its score before it.
       Seeds that never do count in the median, and there is no dot when they are half or more.
-    regret: Return lost against the time before the fault, averaged over each run's own budget.
+    regret: Return lost against the time before the fault, averaged over the rest of the run.
   tables:
-    recovery: The drop at the fault, the regret after it, and the steps to recover.
+    recovery: >-
+      The drop at the fault, the regret after it, and the steps to recover. Regret is an average
+      over the run, so it compares only equal budgets.
 - title: Transfer against no transfer
   figures:
     transfer: The same learner from scratch (grey), and with what it kept from the healthy robot.
   tables:
     transfer: >-
-      Return gained by transfer at the start (jump-start), on average and at the last step that
-      both ran, with Welch's intervals.
+      Return gained by transfer at the start (jump-start), on average and at the last evaluation
+      that both reached, with Welch's intervals.
 - title: Severity
   figures:
     severity: Final results against the fault's main number, in its own units.

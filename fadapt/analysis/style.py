@@ -22,19 +22,22 @@ COLOURS = dict(
     zip(ALGORITHMS, ["#D55E00", "#CC79A7", "#009E73", "#0072B2", "#E69F00", "#000000"], strict=True)
 )
 _PLUGIN_COLOURS = ["#56B4E9", "#882255", "#332288", "#999933"]
-_MARKERS = "osD^vP*X<>ph"
+MARKERS = "osD^vP*X<>ph"
 DASHES = ["-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (3, 1, 1, 1, 1, 1))]
 GREY = "#777777"
+DPI = 150
 BASELINES: dict[str, dict[str, Any]] = {
     "best found": {"color": "#BBBBBB", "linewidth": 2.5, "zorder": 1},
     "idle": {"color": GREY, "linewidth": 1, "linestyle": (0, (1, 2)), "zorder": 1},
 }
 RC: Any = {
-    "font.size": 9,
-    "axes.titlesize": 10,
+    "font.family": ["STIXGeneral", "DejaVu Sans"],  # The first embeds four times as fast.
+    "font.size": 10.5,
+    "axes.titlesize": 11.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
+    "axes.titley": 1.0,  # Nothing lies above a panel, so Matplotlib need not search for room.
     "legend.frameon": False,
     "pdf.fonttype": 42,
     "text.usetex": False,
@@ -48,7 +51,7 @@ def palette(cells: Iterable[Cell]) -> Palette:
     algos = {cell.method: cell["algo"] for cell in cells}
     plugins = sorted(set(algos.values()) - COLOURS.keys())
     colours = COLOURS | dict(zip(plugins, cycle(_PLUGIN_COLOURS)))
-    markers = dict(zip(colours, cycle(_MARKERS)))
+    markers = dict(zip(colours, cycle(MARKERS)))
     return {method: {"color": colours[a], "marker": markers[a]} for method, a in algos.items()}
 
 
@@ -71,10 +74,16 @@ class Picture(Figure):
 
     def encode(self, kind: str) -> bytes:
         file = BytesIO()
-        self.savefig(
-            file, format=kind, dpi=150, metadata={"CreationDate": None} if kind == "pdf" else None
-        )
+        options: Any = {"metadata": {"CreationDate": None}} if kind == "pdf" else {}
+        self.savefig(file, format=kind, dpi=DPI, **options)
         return file.getvalue()
+
+    def freeze(self) -> None:
+        """Lay the figure out once, which every later save would otherwise do again."""
+        self.set_dpi(DPI)
+        if engine := self.get_layout_engine():
+            engine.execute(self)
+        self.set_layout_engine(None)
 
     def _repr_png_(self) -> bytes:
         return self.encode("png")

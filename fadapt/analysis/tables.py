@@ -100,6 +100,7 @@ def speed(cells: Sequence[Cell]) -> pd.DataFrame:
         | _reached(cell, "asymptote")
         | {"seconds_to_asymptote": median_time(cell.values["seconds_to_asymptote"])}
         | _reached(cell, "score")
+        | {"hardware": cell.hardware}
         for cell in _having(cells, "asymptote")
     )
 
@@ -116,6 +117,7 @@ def cost(cells: Sequence[Cell]) -> pd.DataFrame:
             "hours_per_million_steps": mean(cell.values["hours_per_million_steps"]).value,
             "shared_seconds": average("seconds.train"),
             **{f"shared_{name}_mb": average(f"memory_mb.{name}") for name in memory},
+            "hardware": cell.hardware,
         }
 
     return frame(map(row, _having(cells, "final_return")))

@@ -119,6 +119,29 @@ def test_transfer_meets_scratch_at_equal_steps(folder):
     assert (row["jump_start"], row["mean_gain"], row["gain_at_end"]) == (21.5, 12.5, 3.5)
 
 
+def test_transfer_gains_need_an_evaluation_of_both(folder):
+    for seed in range(2):
+        folder.add([-30, -6], steps=25_000, seed=seed)
+        folder.add([-9 + seed, -7], seed=seed, **TRANSFER)
+    (row,) = folder.study().tables["transfer"].to_dict("records")
+    assert row["jump_start"] == 21.5 and np.isnan([row["mean_gain"], row["gain_at_end"]]).all()
+
+
+def test_a_seed_that_learns_nothing_never_settles(folder):
+    folder.add([-12, -13, -13, -40, -40])
+    assert folder.study().seeds["steps_to_asymptote"][0] == np.inf
+
+
+def test_healthy_phases_do_not_displace_the_comparisons_under_faults(folder):
+    for algo in ("td3", "sac"):
+        folder.add(algo=algo)
+        folder.add(algo=algo, fault="none")
+    for steps in range(8, 64, 8):
+        folder.add([-40, -4], fault="none", steps=steps)
+    table = folder.study().tables["improvement"]
+    assert table["faults"].value_counts().to_dict() == {"none": 8, "actuator": 1}
+
+
 def test_overall_results_and_failures(folder):
     for fault, finals in (("rom", [-6, -9]), ("damping", [-7.5, -12])):
         for seed, final in enumerate(finals):
@@ -127,7 +150,7 @@ def test_overall_results_and_failures(folder):
     folder.add([-40, -4], fault="none", algo="td3")
     tables = folder.study().tables
     assert list(tables["overall"].loc[0, ["faults", "score"]]) == ["rom; damping", 0.625]
-    assert list(tables["overall"]["failed"]) == [0, 2]
+    assert list(tables["overall"]["failed"]) == [0, 2, 0]
     assert tables["improvement"]["probability"][0] == 0.75
 
 

@@ -43,7 +43,7 @@ def test_a_whole_study_gives_every_figure_and_table(folder):
 
     for fault in ("none", "rom", {"name": "actuator", "scale": 0.5}):
         add(fault=fault)
-        add(fault=fault, algo=NASTY, steps=1200)
+        add(fault=fault, algo=NASTY)
     add(transfer="all", healthy_return=-5)
     add(fault={"name": "actuator", "scale": 0.3})
     folder.add(seed=2, status="failed", error=NASTY)
@@ -73,14 +73,50 @@ def test_an_algorithm_keeps_its_colour_and_budgets_far_apart_get_a_log_axis(fold
     folder.add(fault="damping", algo="ppo", steps=40_000)
     figure = folder.study().figure("curves-reacher")
     colours = [
-        [to_hex(line.get_color()).upper() for line in axes.lines if len(line.get_xdata()) == 5]
+        [to_hex(line.get_color()).upper() for line in axes.lines if len(line.get_xdata()) >= 5]
         for axes in figure.axes
     ]
     assert colours == [[style.COLOURS["sac"]], [style.COLOURS["sac"], style.COLOURS["ppo"]]]
     assert [axes.get_xscale() for axes in figure.axes] == ["linear", "symlog"]
+    gaps = [np.isnan(axes.lines[0].get_ydata()[1]) for axes in figure.axes]
+    assert gaps == [False, True]  # On a log axis, nothing is drawn before the first evaluation.
     assert figure._repr_png_().startswith(b"\x89PNG")
     with pytest.raises(InputError, match="curves-reacher"):
         folder.study().figure("curves")
+
+
+def test_regret_is_drawn_only_for_equal_budgets(folder):
+    transfer = {"transfer": "all", "healthy_return": -5}
+    folder.add(**transfer)
+    assert "regret-reacher" in folder.study().plots
+    folder.add(algo="ppo", steps=4000, **transfer)
+    assert "regret-reacher" not in folder.study().plots
+
+
+def test_times_on_different_hardware_are_kept_apart(folder):
+    for fault, gpu in (("rom", None), ("damping", "H100")):
+        folder.add(fault=fault, provenance={"hardware": {"cpu": "EPYC", "gpu": gpu}})
+    study = folder.study()
+    assert list(study.tables["cost"]["hardware"]) == ["EPYC", "H100"]
+    for name in ("cost-reacher", "seconds-reacher"):
+        rows = [label.get_text() for label in study.figure(name).axes[0].get_yticklabels()]
+        assert rows == ["sac, on EPYC", "sac, on H100"]
+
+
+def test_seeds_without_a_retention_are_counted_in_its_figure(folder):
+    for algo, seed, healthy in (("td3", 0, -13), ("sac", 0, -13), ("sac", 1, -5), ("sac", 2, -5)):
+        folder.add(algo=algo, seed=seed, transfer="all", healthy_return=healthy)
+    notes = folder.study().figure("retention-reacher").axes[0].texts
+    assert [note.get_text() for note in notes] == ["0 of 1 seeds", "2 of 3 seeds"]
+
+
+def test_t_tests_tell_two_methods_of_one_algorithm_apart(folder):
+    for seed in range(3):
+        folder.add([-40, -7 + seed / 99, -9], seed=seed, algo_settings={"lr": 1})
+        folder.add([-40, -9, -7 + seed / 99], seed=seed, algo_settings={"lr": 2})
+    figure = folder.study().figure("t-tests-reacher")
+    assert len({line.get_marker() for line in figure.axes[0].lines}) == 3
+    assert "sac, lr=2 is ahead" in [label.get_text() for label in figure.legends[0].texts]
 
 
 @pytest.mark.parametrize("deficiency", DEFICIENCIES)

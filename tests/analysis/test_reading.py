@@ -12,8 +12,6 @@ def test_different_settings_and_tasks_are_apart_and_named_by_the_difference(fold
     for seed in range(2):
         folder.add(seed=seed)
     folder.add(algo_settings={"lr": 0.0003, "hidden": [64, 64]})
-    folder.add(algo="td3")
-    folder.add(algo="td3", steps=20_000)
     folder.add(algo="ppo", reward="terminal")
     folder.add(algo="cflownet", reward="terminal", preset="thesis")
     folder.add(algo="ddpg")
@@ -26,8 +24,6 @@ def test_different_settings_and_tasks_are_apart_and_named_by_the_difference(fold
     assert list(table[["robot", "fault", "method", "finished"]].itertuples(False, None)) == [
         ("reacher", "actuator", "ddpg, eval.episodes=2", 1),
         ("reacher", "actuator", "ddpg, eval.episodes=5", 1),
-        ("reacher", "actuator", "td3, steps=400", 1),
-        ("reacher", "actuator", "td3, steps=20k", 1),
         ("reacher", "actuator", "sac, lr=0.0003", 1),
         ("reacher", "actuator", "sac, lr=0.001", 2),
         ("reacher", "actuator", "mine, settings=a", 1),
@@ -37,6 +33,14 @@ def test_different_settings_and_tasks_are_apart_and_named_by_the_difference(fold
         ("reacher", "actuator, scale=0.3", "rapid", 1),
         ("reacher, max_episode_steps=80", "actuator", "rapid", 1),
     ]
+
+
+def test_unequal_budgets_are_named_even_between_algorithms(folder):
+    folder.add()
+    folder.add(steps=20_000)
+    folder.add(algo="ppo", steps=500_000)
+    names = list(Study(folder.root).tables["coverage"]["method"])
+    assert names == ["sac, steps=400", "sac, steps=20k", "ppo, steps=500k"]
 
 
 def test_one_model_at_two_paths_is_one_robot(folder):
