@@ -174,7 +174,7 @@ class CFlowNetConfig(ReplayConfig):
     chunk: Size | None = None  # states whose gradient is computed at once; None: by the device
 
     proposal: Literal["learned", "uniform"] = "learned"
-    proposal_hidden: Widths = (96, 96, 96)
+    proposal_hidden: Widths = (64, 64, 64)
     greedy: Literal["mean", "best"] = "mean"  # the learned proposal's mean, or the best candidate
     candidates: Annotated[int, Within(3, 10**6)] = 32  # in the action probability buffer
     children: Annotated[int, Within(3, 10**5)] = 5  # sampled outflows of each state

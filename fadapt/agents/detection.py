@@ -16,9 +16,9 @@ MOST_ALARMS = 256  # whose steps are kept
 
 # (slack, cap, threshold) in standard deviations. With the caps, one odd episode is not enough.
 TESTS = (
-    (2.5, 6.0, 13.0),  # large, lasting errors
-    (1.25, 8.0, 32.0),  # large errors that come and go, as at a new joint limit
-    (0.75, 3.0, 50.0),  # small errors
+    (1.5, 4.0, 9.5),  # lasting errors
+    (3.0, 12.0, 19.5),  # large errors that come and go, as at a new joint limit
+    (0.75, 3.0, 40.0),  # small errors
 )
 
 
@@ -46,14 +46,13 @@ class Detector(Group):
         """1 for each seed that has ever raised an alarm, as `(seeds, 1, 1)`."""
         return (self.since.value < NEVER / 2).float()[..., None]
 
-    def watch(self, errors: Tensor, buffer: Buffer, step: Tensor) -> Tensor:
-        """Look at the standardised errors `(seeds, BLOCK, size)`. Returns their mean size."""
+    def watch(self, sizes: Tensor, buffer: Buffer, step: Tensor) -> None:
+        """Look at the `sizes` of the latest errors, which are `(seeds, BLOCK, size)`."""
         looks, mean, usual, variance = (
             v.value for v in (self.looks, self.mean, self.usual, self.variance)
         )
         evidence, run, (slack, cap, threshold) = self.evidence.value, self.run.value, self._tests
-        size = errors.abs().mean(1, keepdim=True)
-        level = (size + 0.01).log()
+        level = sizes.mean(1, keepdim=True).log()
 
         settled = looks >= SETTLING
         surprise = (level - usual) / variance.sqrt().clamp(min=0.2)
@@ -78,4 +77,3 @@ class Detector(Group):
         evidence.mul_(~alarm[..., None])
         free = self._count == (self.alarms.value > 0).sum(1, keepdim=True)
         self.alarms.value.add_(free * alarm * step)
-        return size.mean((1, 2))

@@ -6,9 +6,12 @@ import torch
 from torch import Tensor
 
 from fadapt.agents.detection import BLOCK, Detector
+from fadapt.agents.doubt import Doubt
 from fadapt.agents.replay import ReplayAgent
 from fadapt.buffers import Transitions
 from fadapt.nn import captured
+
+DOUBT_BATCH = 256
 
 
 class WatchfulAgent(ReplayAgent):
@@ -16,7 +19,7 @@ class WatchfulAgent(ReplayAgent):
 
     def build(self) -> None:
         super().build()
-        self.detector = Detector(self, self.model_part)
+        self.detector, self.doubt = Detector(self, self.model_part), Doubt(self, self.model_part)
         self._now = torch.zeros((), dtype=torch.long, device=self.device)
 
     @abstractmethod
@@ -39,12 +42,14 @@ class WatchfulAgent(ReplayAgent):
             self.metrics["prediction_error"] = self._watch()
 
     @captured
-    @torch.no_grad()
     def _watch(self) -> Tensor:
-        ages = torch.arange(BLOCK, device=self.device) % self.buffer.size()
-        return self.detector.watch(
-            self.prediction_errors(self.buffer.back(ages)), self.buffer, self._now
-        )
+        latest = self.buffer.back(torch.arange(BLOCK, device=self.device) % self.buffer.size())
+        sample = self.buffer.sample(DOUBT_BATCH, self.rng)
+        with torch.no_grad():
+            errors, known_errors = self.prediction_errors(latest), self.prediction_errors(sample)
+        self.detector.watch(self.doubt.discount(latest, errors), self.buffer, self._now)
+        self.doubt.fit(sample, known_errors)
+        return errors.abs().mean((1, 2))
 
     def alarms(self) -> list[list[int]] | None:
         if not self.config.detect_faults:

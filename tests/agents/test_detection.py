@@ -18,7 +18,7 @@ def watch(sizes):
         for _ in range(BLOCK):
             buffer.add(Transitions(torch.zeros(2, 1, 11), 3))
         errors = torch.randn(2, BLOCK, 3) * torch.tensor([0.05, float(size)])[:, None, None]
-        detector.watch(errors, buffer, torch.tensor(look * BLOCK))
+        detector.watch(errors.abs(), buffer, torch.tensor(look * BLOCK))
     alarms = [[step for step in row if step] for row in detector.alarms.value.tolist()]
     return alarms, buffer.valid().flatten().tolist()
 
