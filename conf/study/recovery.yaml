@@ -1,9 +1,11 @@
-# Rapid beside fine-tuned SAC, 1,000 and 5,000 steps after each fault. Row 0 is the frozen policy.
+# Rapid, 1,000 and 5,000 steps after each fault. Row 0 of metrics.csv is the frozen policy.
+# For fine-tuned SAC beside it, add: algo=sac healthy_steps=30000
+algo:
+  name: rapid
 seed: 0-9
 transfer: all
 hydra:
   sweeper:
     params:
-      algo: rapid,sac
       fault: rom,damping,actuator,structural,reversed
       steps: 1000,5000

@@ -31,7 +31,14 @@ class Reacher(ReacherEnv):
 
     def _initialize_simulation(self) -> tuple[Any, Any]:
         self.fullpath: str = self._xml_file or self.fullpath
+        self._bodies: dict[str, int] = {}
         return super()._initialize_simulation()
+
+    def get_body_com(self, body_name: str) -> Any:
+        """As in Gymnasium, whose search by name takes a tenth of each step."""
+        if body_name not in self._bodies:
+            self._bodies[body_name] = self.model.body(body_name).id
+        return self.data.xpos[self._bodies[body_name]]
 
 
 @quietly()
