@@ -1,6 +1,7 @@
 """Turn a folder of runs into a page, figures and tables."""
 
 import argparse
+import gc
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -74,6 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         study = Study(given.pop("folder"), report=given.pop("output"), **given)
         fill_references(study)
+        gc.freeze()  # Drawing makes much garbage, and each collection would walk every run.
         path = page.write(study, partial(tqdm, desc="Figures", disable=None, leave=False))
         for where, problem in study.problems:
             print(f"Problem with {where}: {problem}")

@@ -67,6 +67,16 @@ class Cell:
         )
 
     @property
+    def ending(self) -> tuple[dict[str, Any], int]:
+        """The fault and its clock as the run leaves them. Complete wear is the constant fault."""
+        fault = self["recipe"]["fault"]
+        lasting = fault.get("schedule") in ("sudden", "gradual") and fault.get("repair") is None
+        if lasting and fault.get("end", 0) <= self["steps"]:
+            rest = {k: v for k, v in fault.items() if k not in ("start", "end", "stages")}
+            return rest | {"schedule": "constant"}, 0
+        return fault, self["steps"] if self.scheduled else 0
+
+    @property
     def fault_kind(self) -> str:
         """Empty for the standard faults. Each kind is summarised and drawn on its own."""
         return "scheduled faults" if self.scheduled else "" if self.standard else "other faults"

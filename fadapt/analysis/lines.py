@@ -186,7 +186,7 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
     faults = points.groupby("fault", sort=False)
     figure, panels = style.rows_grid(len(faults), style.pair_labels(pairs))
     entries: dict[str, Artist] = {}
-    names, looks = {}, {}
+    names, looks = {}, Palette()
     for algo, own in group(dict.fromkeys(chain(*pairs)), lambda m: m.split(", ")[0]).items():
         # Methods of one algorithm share its colour, and here differ in their markers.
         for method, marker in zip(own, cycle(style.MARKERS)):
@@ -204,7 +204,7 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
         )
         for method in dict.fromkeys(winner[decided]):
             won = decided & (winner == method).to_numpy()
-            look = looks[method] | {"linestyle": "", "markersize": 3.5, "clip_on": False}
+            look: Any = looks[method] | {"linestyle": "", "markersize": 3.5, "clip_on": False}
             (entries[f"{names[method]} is ahead"],) = axes.plot(rows["step"][won], y[won], **look)
         ends = rows.groupby(y)["step"].max()
         _steps_axis(axes, list(ends), rows["step"][rows["step"] > 0].min(), ticks=2)

@@ -52,10 +52,9 @@ class Study:
         for name in ("cells", "seeds", "curves", "tables", "plots"):
             vars(self).pop(name, None)
         for cell in self._cells:
-            env, fault = cell["recipe"]["env"], cell["recipe"]["fault"]
-            clock = cell["steps"] if cell.scheduled else 0
+            env = cell["recipe"]["env"]
             healthy = self.references.get(f"{cell.robot}, none", env, {"name": "none"}, 0)
-            broken = self.references.get(f"{cell.robot}, {cell.fault}", env, fault, clock)
+            broken = self.references.get(f"{cell.robot}, {cell.fault}", env, *cell.ending)
             final, along = cell.episodes(final=True), cell.episodes(final=False)
             cell.final, cell.along = broken.over(final), broken.over(along)
             cell.healthy_final, cell.healthy_along = healthy.over(final), healthy.over(along)

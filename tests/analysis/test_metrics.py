@@ -92,7 +92,14 @@ def test_gradual_wear_is_measured_from_the_fault_not_from_the_start(folder):
     assert (row["drop"], row["steps_to_recover"]) == (5, 200)
     assert row["regret"] == pytest.approx((7.5 + 8.5 + 7 + 6) / 4 - 4)
     assert np.isnan(row["frozen_return"])
-    assert {reference.clock for reference in study.references.used.values()} == {0, 600}
+
+
+def test_complete_wear_shares_the_baselines_of_the_constant_fault(folder):
+    folder.add(fault={"name": "actuator", "scale": 0.5, "schedule": "constant"})
+    for steps in (200, 400, 600):
+        folder.add(fault=WEAR, steps=steps)
+    clocks = [reference.clock for reference in folder.study().references.used.values()]
+    assert clocks == [0, 0, 200]  # Healthy, broken, and half worn.
 
 
 def test_t_tests_use_the_sparser_evaluations_and_bonferroni(folder):
