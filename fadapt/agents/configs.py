@@ -160,6 +160,7 @@ class CFlowNetConfig(ReplayConfig):
     presets: ClassVar = {"thesis": thesis.CFLOWNET}
 
     hidden: Widths = (96, 96, 96)
+    batch_size: Size = 128
     lr: Positive = 5e-3
     huber: Positive | None = 0.005
     discount: Fraction = 0.965
@@ -176,12 +177,12 @@ class CFlowNetConfig(ReplayConfig):
     proposal: Literal["learned", "uniform"] = "learned"
     proposal_hidden: Widths = (64, 64, 64)
     greedy: Literal["mean", "best"] = "mean"  # the learned proposal's mean, or the best candidate
-    candidates: Annotated[int, Within(3, 10**6)] = 32  # in the action probability buffer
+    candidates: Annotated[int, Within(3, 10**6)] = 16  # in the action probability buffer
     children: Annotated[int, Within(3, 10**5)] = 5  # sampled outflows of each state
     parents: Annotated[int, Within(0, 10**5)] = 1  # retrieved inflows, beside the real one
     parent_noise: Positive | None = 0.1  # their spread around the real action; None: uniform
 
-    retrieval_hidden: Widths = (64, 64)
+    retrieval_hidden: Widths = (48, 48)
     retrieval_activation: Activation = "silu"
     retrieve_difference: bool = True  # predict parent - state, not the parent
     retrieval_lr: Positive = 6e-3
