@@ -162,6 +162,7 @@ class CFlowNetConfig(ReplayConfig):
     hidden: Widths = (96, 96, 96)
     batch_size: Size = 128
     lr: Positive = 5e-3
+    weight_decay: NonNegative = 0.1
     huber: Positive | None = 0.005
     discount: Fraction = 0.965
 

@@ -69,7 +69,7 @@ class RunFolder:
         text = io.StringIO()
         writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows(map(available, rows))
         write_atomically(self.path / "metrics.csv", text.getvalue())
 
     def write_summary(self, summary: dict[str, Any]) -> None:
@@ -92,6 +92,10 @@ class RunFolder:
 
 
 def rows_of(rows: list[Row], seed: int) -> list[Row]:
-    """One seed's rows as they are recorded: without the seed, or values that are not available."""
-    own = (row for row in rows if row["seed"] == seed)
-    return [{k: v for k, v in row.items() if k != "seed" and not math.isnan(v)} for row in own]
+    """One seed's rows, without the seed."""
+    return [{k: v for k, v in row.items() if k != "seed"} for row in rows if row["seed"] == seed]
+
+
+def available(row: Row) -> Row:
+    """`row` without the values that were not measured."""
+    return {name: value for name, value in row.items() if not math.isnan(value)}

@@ -14,7 +14,7 @@ from fadapt.agents import registry
 from fadapt.agents.base import Agent
 from fadapt.errors import InputError
 from fadapt.experiment import saving
-from fadapt.experiment.folders import RunFolder, rows_of
+from fadapt.experiment.folders import RunFolder, available, rows_of
 from fadapt.experiment.jobs import Job
 from fadapt.experiment.stacks import Stack
 from fadapt.experiment.usage import Usage, provenance
@@ -125,7 +125,7 @@ class StackRun:
         if rows := self.trainer.history.rows[self.rows_sent :]:
             self.rows_sent += len(rows)
             for seed in self.seeds:
-                self.send("rows", seed, rows_of(rows, seed))
+                self.send("rows", seed, [available(row) for row in rows_of(rows, seed)])
 
     def _costs(self) -> dict[str, Any]:
         self.usage.sample(self.agent.device)
