@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import fadapt
 from fadapt.agents import registry
 
 MODULES = {"SB3": "stable_baselines3", "SBX": "sbx"}
@@ -22,6 +23,13 @@ def process(cores: Sequence[int]) -> ProcessPoolExecutor:
 def _confine(cores: list[int]) -> None:
     os.sched_setaffinity(0, cores)
     os.environ["OMP_NUM_THREADS"] = str(len(cores))
+
+
+def robots(name: str, count: int = 1) -> Any:
+    """Copies of a task in a peer's vectorised environment, without fadapt's wrapper."""
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    return DummyVecEnv([lambda: fadapt.make_env(name).env] * count)
 
 
 def peer(library: str, algo: str, env: Any, seed: int, settings: dict[str, Any]) -> Any:
@@ -49,7 +57,11 @@ def peer(library: str, algo: str, env: Any, seed: int, settings: dict[str, Any])
     size = env.action_space.shape[0]
     if algo == "ppo":
         options["policy_kwargs"]["log_std_init"] = float(np.log(config.initial_std))
-        options |= {"n_steps": config.rollout, "n_epochs": config.epochs}
+        options |= {
+            "n_steps": config.rollout // getattr(env, "num_envs", 1),
+            "n_epochs": config.epochs,
+        }
+        options |= {"vf_coef": config.value_weight, "max_grad_norm": config.max_grad_norm}
         options |= {"gae_lambda": config.gae_lambda, "clip_range": config.clip}
         options |= {"clip_range_vf": config.value_clip, "ent_coef": config.entropy_weight}
     else:

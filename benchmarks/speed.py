@@ -11,13 +11,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections import defaultdict
 from concurrent.futures import Executor
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from peers import MODULES, peer, process
+from peers import MODULES, peer, process, robots
 
 import fadapt
 from fadapt.agents import registry
@@ -31,6 +33,12 @@ SEEDS = 10
 WINDOW = 1.0  # seconds of training in each measurement
 LIKE_THE_PEERS = {"ddpg": {"late_action": False, "critic_l2": 0.0}, "sac": {"target_every": 1}}
 GROUPED = {"update_every": 16, "updates": 16}  # lets SBX run its updates in one compiled loop
+VECTORISED = "ppo-8-envs"  # the peers collect each rollout from eight robots; fadapt has one
+PASSES = {  # through the actor and the critic in an update; a backward pass to weights counts two
+    "td3": (2.5, 9),
+    "ddpg": (4, 6),
+    "sac": (4, 12),
+}
 
 _training: dict[Any, tuple[Any, int]] = {}  # in each process: how to train on, and how many seeds
 
@@ -42,9 +50,34 @@ def equal_work(algo: str, changes: dict[str, Any]) -> dict[str, Any]:
     return settings | LIKE_THE_PEERS.get(algo, {})
 
 
-def prepare(key: Any, library: str, algo: str, robot: str, seeds: int, settings: Any) -> float:
-    """Build a learner and take it past its warm-up and compilation. Returns the seconds taken."""
-    start, env = time.perf_counter(), fadapt.make_env(robot)
+def peak_flops() -> float:
+    """One core's rate in a large product of the type that fadapt chooses."""
+    import torch
+
+    from fadapt.nn.precision import product_dtype
+
+    x = torch.randn(512, 512).to(product_dtype("auto", torch.device("cpu")))
+    return 2 * 512**3 / min(timeit.repeat(lambda: x @ x, number=1, repeat=200))
+
+
+def flops(algo: str, robot: str, settings: dict[str, Any]) -> float:
+    """What the algorithm's matrix products need for each step of a seed."""
+    env = fadapt.make_env(robot)
+    obs, action = env.observation_space.shape[0], env.action_space.shape[0]
+
+    def one_pass(inputs: int, outputs: int) -> int:
+        return sum(2 * i * o for i, o in pairwise([inputs, *settings["hidden"], outputs]))
+
+    if algo == "ppo":
+        return 3 * settings["epochs"] * (one_pass(obs, action) + one_pass(obs, 1))
+    actor, critic = PASSES[algo]
+    row = actor * one_pass(obs, action) + critic * one_pass(obs + action, 1)
+    return settings["batch_size"] * row
+
+
+def prepare(key: Any, library: str, name: str, robot: str, seeds: int, settings: Any) -> None:
+    """Build a learner and take it past its warm-up and compilation."""
+    algo, env = name.partition("-")[0], fadapt.make_env(robot)
     if library == "fadapt":
         from fadapt.loop import Trainer
         from fadapt.settings import EvalConfig
@@ -56,14 +89,14 @@ def prepare(key: Any, library: str, algo: str, robot: str, seeds: int, settings:
             for _ in range(steps):
                 trainer.advance()
     else:
-        model = peer(library, algo, env.env, 0, settings if algo == "ppo" else settings | GROUPED)
+        copies = robots(robot, 8 if name == VECTORISED else 1)
+        model = peer(library, algo, copies, 0, settings if algo == "ppo" else settings | GROUPED)
 
         def train(steps: int) -> None:
             model.learn(steps, reset_num_timesteps=False)
 
     train(settings.get("rollout") or settings["warmup"] + 28)
     _training[key] = train, seeds
-    return time.perf_counter() - start
 
 
 def rate(key: Any, steps: int) -> float:
@@ -97,8 +130,8 @@ def command_rate(
     return seeds * steps / training, wall - training
 
 
-def measure(algo: str, scenario: str, repeats: int, pools: dict[str, list[Executor]]) -> None:
-    robot, changes = SCENARIOS[scenario]
+def measure(label: str, scenario: str, repeats: int, pools: dict[str, list[Executor]]) -> None:
+    algo, (robot, changes) = label.partition("-")[0], SCENARIOS[scenario]
     settings = equal_work(algo, changes)
     # Who trains, on which of that library's processes: the first has all cores, the rest one each.
     arms: dict[tuple[str, int], list[tuple[Executor, Any]]] = {}
@@ -113,7 +146,7 @@ def measure(algo: str, scenario: str, repeats: int, pools: dict[str, list[Execut
                     arms[key] = [(wide, key)]
         else:
             jobs = [
-                p.submit(prepare, 0, library, algo, robot, 1, settings) for p in (wide, *narrow)
+                p.submit(prepare, 0, library, label, robot, 1, settings) for p in (wide, *narrow)
             ]
             for job in jobs:
                 job.result()
@@ -128,30 +161,27 @@ def measure(algo: str, scenario: str, repeats: int, pools: dict[str, list[Execut
     for seeds in (1, SEEDS):
         found = {name: median(values) for (name, n), values in rates.items() if n == seeds}
         peers = {p: max(v for name, v in found.items() if name.startswith(p)) for p in MODULES}
-        steps = unit * max(round(5 * found["fit"] / seeds / unit), 1)
+        steps = unit * max(round(8 * found["fit"] / seeds / unit), 1)
         command, start_up = command_rate(algo, robot, seeds, settings, steps)
         ours = [command, found["fit"], found["fit, float32"]]
         cells = [f"{value:,.0f}" for value in peers.values()]
         cells += [f"{value:,.0f} ({value / max(peers.values()):.1f}x)" for value in ours]
-        print(
-            f"| {algo} | {scenario} | {seeds} | {' | '.join(cells)} | {start_up:.1f} s |",
-            flush=True,
-        )
+        peak = min(seeds, len(pools["SBX"]) - 1) * pools["SB3"][1].submit(peak_flops).result()
+        cells += [f"{start_up:.1f} s", f"{command * flops(algo, robot, settings) / peak:.0%}"]
+        print(f"| {label} | {scenario} | {seeds} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--algos", nargs="+", default=["ppo", "td3", "ddpg", "sac"])
+    parser.add_argument("--algos", nargs="+", default=["ppo", VECTORISED, "td3", "ddpg", "sac"])
     parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), choices=SCENARIOS)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))[:SEEDS]
     pools: dict[str, list[Executor]] = {"fadapt": [process(cores)]}
     pools |= {name: [process(cores), *(process([core]) for core in cores)] for name in MODULES}
-    print(
-        "| Algorithm | Scenario | Seeds | SB3 | SBX | Command | `fit` | `fit`, float32 | Start-up |"
-    )
-    print("| --- " * 9 + "|")
+    print("| Algorithm | Scenario | Seeds | SB3 | SBX | Command | `fit` | `fit`, float32 ", end="")
+    print("| Start-up | Of peak |\n" + "| --- " * 10 + "|")
     for scenario in args.scenarios:
         for algo in args.algos:
             measure(algo, scenario, args.repeats, pools)

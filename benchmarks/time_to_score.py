@@ -13,7 +13,7 @@ from statistics import fmean, median
 from typing import Any
 
 import numpy as np
-from peers import peer, process
+from peers import peer, process, robots
 
 import fadapt
 from fadapt.agents import registry
@@ -21,6 +21,7 @@ from fadapt.envs import recipe
 from fadapt.experiment.reference import returns
 
 GOAL, SEEDS, EPISODES = 0.90, 10, range(10_000, 10_100)
+LIMIT = 150.0  # seconds, after which a peer is stopped
 OWN = {"optimiser": "adam", "lr": 3e-4, "lr_decay": False, "discount": 0.99, "normalise": False}
 PEERS = {  # name: the algorithm, what differs from fadapt's defaults, the most steps
     "SBX SAC, its defaults": (
@@ -29,6 +30,13 @@ PEERS = {  # name: the algorithm, what differs from fadapt's defaults, the most 
         | {"hidden": (256, 256), "target_rate": 0.005, "temperature": 1.0, "entropy_per_action": -1}
         | {"warmup": 100, "update_every": 16, "updates": 16},
         80_000,
+    ),
+    "SBX PPO, RL Zoo's settings": (
+        "ppo",
+        {"hidden": (256, 256), "lr": 1.04e-4, "lr_decay": False, "rollout": 512, "batch_size": 32}
+        | {"discount": 0.9, "gae_lambda": 1.0, "clip": 0.3, "value_weight": 0.95}
+        | {"max_grad_norm": 0.9, "initial_std": 0.135},
+        400_000,
     ),
     "SBX SAC, our settings": ("sac", {"lr": 3e-3, "update_every": 16, "updates": 8}, 50_000),
     "SBX PPO, our settings": ("ppo", {"lr": 1e-3}, 500_000),
@@ -50,23 +58,23 @@ def ours(seeds: range, needed: float, born: float) -> list[float]:
     return [times.get(seed, np.inf) for seed in seeds]
 
 
-def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, float]:
-    """Seconds to the goal (infinite if it is not reached), and those before the first step."""
-    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, float, float]:
+    """Seconds to the goal or to giving up, those before the first step, and the last return."""
+    from stable_baselines3.common.vec_env import VecNormalize
 
     algo, changes, budget = PEERS[name]
     settings = asdict(registry.config_class(algo).of(changes))
     env = VecNormalize(
-        DummyVecEnv([lambda: fadapt.make_env().env]),
+        robots("reacher", 8 if algo == "ppo" else 1),
         norm_obs=settings["normalise"],
         norm_reward=algo == "ppo",
     )
     model = peer("SBX", algo, env, seed, settings)
-    start_up, paused, reached = time.time() - born, 0.0, np.inf
+    start_up, paused, total = time.time() - born, 0.0, -np.inf
     arms = [fadapt.make_env() for _ in EPISODES]
 
     def check(*_: Any) -> bool:
-        nonlocal paused, reached
+        nonlocal paused, total
         if model.num_timesteps % (budget // 20):
             return True
         start, total = time.time(), 0.0
@@ -75,13 +83,11 @@ def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, flo
             actions = model.predict(env.normalize_obs(np.array(obs)), deterministic=True)[0]
             obs, rewards, *_rest = zip(*map(lambda arm, a: arm.step(a), arms, actions), strict=True)
             total += fmean(rewards)
-        if total >= needed:
-            reached = start - born - paused
         paused += time.time() - start
-        return total < needed
+        return total < needed and time.time() - born - paused < LIMIT
 
     model.learn(budget, callback=check)
-    return reached, start_up
+    return time.time() - born - paused, start_up, total
 
 
 def main() -> None:
@@ -95,23 +101,22 @@ def main() -> None:
         ]
         return [job.result() for job in jobs]
 
-    print(
-        f"| Learner | One seed | Ten seeds on {len(cores)} cores | Each seed |\n"
-        + "| --- " * 4
-        + "|"
-    )
+    print(f"| Learner | One seed | Ten seeds on {len(cores)} cores ", end="")
+    print("| Each seed (its score, if it fell short) |\n" + "| --- " * 4 + "|")
     for name in sys.argv[1:] or ["fadapt rapid", *PEERS]:
         if name == "fadapt rapid":
             alone = [t for (t,) in at_once(ours, [[range(i, i + 1)] for i in range(len(cores))])]
             stacks = at_once(ours, [[range(i, SEEDS, len(cores))] for i in range(len(cores))])
-            ten = max(max(times) for times in stacks)
+            ten, notes = max(max(times) for times in stacks), [""] * len(alone)
         else:
-            alone, start_up = zip(
+            alone, start_up, totals = zip(
                 *at_once(theirs, [(name, i) for i in range(len(cores))]), strict=True
             )
             ten = (fmean(alone) - fmean(start_up)) * SEEDS / len(cores) + fmean(start_up)
-        each = ", ".join(f"{seconds:.0f}" for seconds in alone)
-        print(f"| {name} | {median(alone):.0f} s | {ten:.0f} s | {each} |", flush=True)
+            notes = [f" ({(t - idle) / (best - idle):.2f})" if t < needed else "" for t in totals]
+        each = ", ".join(f"{t:.0f}{note}" for t, note in zip(alone, notes, strict=True))
+        over = "over " if any(notes) else ""
+        print(f"| {name} | {over}{median(alone):.0f} s | {over}{ten:.0f} s | {each} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Files of format 1 must stay readable. To write the kept ones again:
+"""Files of format 1 must stay readable, so those in format_1/ are never written again.
 
-python tests/experiment/test_format.py
+`python tests/experiment/test_format.py` adds a run of each algorithm that has none yet.
 """
 
 import json
@@ -16,32 +16,41 @@ import safetensors.torch
 import torch
 
 import fadapt
+from fadapt.agents import registry
 from fadapt.analysis.runs import read_runs
 from fadapt.cli.main import run
 from fadapt.errors import InputError
 
 KEPT = Path(__file__).parent / "format_1"
-RUN = KEPT / "seed_0"
 OBS = np.linspace(-1, 1, 22).reshape(2, 11)
 COMMAND = (
-    "algo=sac algo.hidden=[8] algo.warmup=20 algo.batch_size=8 fault=actuator steps=60 "
-    "eval.every=30 eval.episodes=2 eval.final_episodes=2 device=cpu wandb.mode=disabled"
+    "algo.hidden=[8] algo.batch_size=8 fault=actuator steps=60 eval.every=30 eval.episodes=2 "
+    "eval.final_episodes=2 device=cpu wandb.mode=disabled"
 )
+OWN = {
+    "ppo": "algo.rollout=20",
+    "cflownet": "algo.warmup=20 algo.proposal_hidden=[8] algo.retrieval_hidden=[8]",
+    "rapid": "algo.warmup=20 algo.model_hidden=[8] algo.rollouts=4 algo.horizon=4",
+}
 
 
-def test_the_kept_checkpoint_gives_the_kept_actions():
-    expected = json.loads((KEPT / "actions.json").read_text())
-    np.testing.assert_allclose(fadapt.load(RUN, "cpu").predict(OBS), expected, atol=1e-5)
+@pytest.mark.parametrize("algo", registry.BUILT_IN)
+def test_a_kept_checkpoint_gives_the_kept_actions(algo):
+    expected = json.loads((KEPT / algo / "actions.json").read_text())
+    np.testing.assert_allclose(fadapt.load(KEPT / algo, "cpu").predict(OBS), expected, atol=1e-5)
 
 
-def test_the_kept_run_can_be_reported():
-    (found,), problems = read_runs(KEPT)
-    assert (found.status, list(found.curve.steps), problems) == ("finished", [0, 30, 60], [])
+def test_the_kept_runs_can_be_reported():
+    runs, problems = read_runs(KEPT)
+    assert (len(runs), problems) == (len(registry.BUILT_IN), [])
+    assert {(run.status, *run.curve.steps) for run in runs} == {("finished", 0, 30, 60)}
 
 
-def test_the_kept_run_can_be_trained_on(lab):
-    lab.train(["fault=actuator", "transfer=all", f"checkpoint={RUN}", "steps=5"], algo=None)
-    kept = json.loads((RUN / "summary.json").read_text())
+@pytest.mark.parametrize("algo", registry.BUILT_IN)
+def test_a_kept_run_can_be_trained_on(algo, lab):
+    line = [f"algo={algo}", "fault=actuator", "transfer=all", f"checkpoint={KEPT / algo}"]
+    lab.train([*line, "steps=5"], algo=None)
+    kept = json.loads((KEPT / algo / "summary.json").read_text())
     assert lab.runs()[0]["initial_return"] == pytest.approx(kept["final_return"], rel=1e-4)
 
 
@@ -62,23 +71,24 @@ def newer(_):
 )
 def test_an_unusable_checkpoint_is_named(damage, words, lab, tmp_path):
     file = tmp_path / "bad.safetensors"
-    file.write_bytes(damage((RUN / "checkpoint.safetensors").read_bytes()))
+    file.write_bytes(damage((KEPT / "sac" / "checkpoint.safetensors").read_bytes()))
     with pytest.raises(InputError, match=words):
         fadapt.load(file)
     error = lab.train(["transfer=all", f"checkpoint={file}"], status=2).err
     assert words in error and str(file) in error
 
 
-def regenerate():
+def keep(algo):
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        if run(COMMAND.split()):
+        if run(f"algo={algo} {COMMAND} {OWN.get(algo, 'algo.warmup=20')}".split()):
             sys.exit(1)
         (made,) = Path(scratch).rglob("seed_0")
-        shutil.rmtree(RUN, ignore_errors=True)
-        shutil.copytree(made, RUN, ignore=shutil.ignore_patterns(".*"))
-    actions = fadapt.load(RUN, "cpu").predict(OBS)
-    (KEPT / "actions.json").write_text(json.dumps(actions.tolist()) + "\n")
+        shutil.copytree(made, KEPT / algo, ignore=shutil.ignore_patterns(".*"))
+    actions = fadapt.load(KEPT / algo, "cpu").predict(OBS)
+    (KEPT / algo / "actions.json").write_text(json.dumps(actions.tolist()) + "\n")
 
 
 if __name__ == "__main__":
-    regenerate()
+    for name in registry.BUILT_IN:
+        if not (KEPT / name).exists():
+            keep(name)
