@@ -33,10 +33,10 @@ PEERS = {  # name: the algorithm, what differs from fadapt's defaults, the most 
     ),
     "SBX PPO, RL Zoo's settings": (
         "ppo",
-        {"hidden": (256, 256), "lr": 1.04e-4, "lr_decay": False, "rollout": 512, "batch_size": 32}
+        {"hidden": (64, 64), "activation": "tanh", "lr": 1.04e-4, "lr_decay": False}
         | {"discount": 0.9, "gae_lambda": 1.0, "clip": 0.3, "value_weight": 0.95}
-        | {"max_grad_norm": 0.9, "initial_std": 0.135},
-        400_000,
+        | {"rollout": 512, "batch_size": 32, "max_grad_norm": 0.9, "initial_std": 1.0},
+        1_000_000,
     ),
     "SBX SAC, our settings": ("sac", {"lr": 3e-3, "update_every": 16, "updates": 8}, 50_000),
     "SBX PPO, our settings": ("ppo", {"lr": 1e-3}, 500_000),

@@ -10,8 +10,8 @@ from torch import Tensor
 from fadapt.nn.precision import is_reduced
 from fadapt.nn.state import State, Stateful, Variable
 
-# (a, b, c) of a x + b x³ + c x⁵. Each stays near 1 over the range that the one before it
-# leaves (Amsel et al., 2025), so three steps take [0.008, 1] into [0.6, 1.4].
+# (a, b, c) of a x + b x³ + c x⁵. Each is a minimax fit to 1 over the range that the one before it
+# leaves, so three steps take [0.008, 1] into [0.6, 1.4].
 NEWTON_SCHULZ = ((7.08, -19.026, 13.334), (4.039, -3.532, 0.806), (2.871, -2.112, 0.455))
 
 

@@ -1,0 +1,113 @@
+env:
+  name: reacher
+fault:
+  name: actuator
+  actuator: all
+  scale: 0.5
+  schedule: constant
+  repair: null
+algo:
+  name: ppo
+  reward: dense
+  precision: auto
+  normalise: true
+  lr_decay: true
+  unbounded_action: 10.0
+  hidden:
+  - 8
+  activation: relu
+  optimiser: muon
+  lr: 0.004
+  rollout: 20
+  epochs: 5
+  batch_size: 8
+  discount: 0.95
+  gae_lambda: 0.8
+  clip: 0.2
+  value_clip: null
+  value_weight: 0.5
+  entropy_weight: 0.0
+  weight_decay: 0.03
+  max_grad_norm: 0.5
+  initial_std: 0.4
+  normalise_reward: true
+preset:
+  name: none
+seed: 0
+steps: 60
+reward: dense
+transfer: none
+healthy_steps: 0
+checkpoint: null
+plugins: []
+eval:
+  every: 30
+  episodes: 2
+  final_episodes: 2
+  first_seed: 10000
+  also_at: []
+output_dir: outputs
+device: cpu
+workers: null
+stack_size: null
+save_every: 60.0
+wandb:
+  mode: disabled
+  project: fadapt
+  entity: null
+  id: e9aa9d28f5fd
+run:
+  format: 1
+  env: reacher
+  fault: actuator
+  algo: ppo
+  transfer: none
+  settings: ce1993de741773ca
+  fault_is_default: true
+  severity: 0.5
+  recipe:
+    env:
+      name: reacher
+    fault:
+      name: actuator
+      actuator: all
+      scale: 0.5
+      schedule: constant
+      repair: null
+    fault_is_default: true
+    severity: 0.5
+  seed: 0
+  steps: 60
+  healthy_steps: 0
+  reward: dense
+  preset: null
+  algo_settings:
+    reward: dense
+    precision: auto
+    normalise: true
+    lr_decay: true
+    unbounded_action: 10.0
+    hidden:
+    - 8
+    activation: relu
+    optimiser: muon
+    lr: 0.004
+    rollout: 20
+    epochs: 5
+    batch_size: 8
+    discount: 0.95
+    gae_lambda: 0.8
+    clip: 0.2
+    value_clip: null
+    value_weight: 0.5
+    entropy_weight: 0.0
+    weight_decay: 0.03
+    max_grad_norm: 0.5
+    initial_std: 0.4
+    normalise_reward: true
+  eval:
+    every: 30
+    episodes: 2
+    final_episodes: 2
+    first_seed: 10000
+    also_at: []

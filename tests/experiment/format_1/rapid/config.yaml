@@ -1,0 +1,153 @@
+env:
+  name: reacher
+fault:
+  name: actuator
+  actuator: all
+  scale: 0.5
+  schedule: constant
+  repair: null
+algo:
+  name: rapid
+  reward: dense
+  precision: auto
+  normalise: true
+  lr_decay: true
+  unbounded_action: 10.0
+  hidden:
+  - 8
+  activation: silu
+  optimiser: muon
+  lr: 0.015
+  weight_decay: 0.01
+  huber: 0.02
+  batch_size: 8
+  buffer_size: 1000000
+  discount: 0.95
+  target_rate: 0.1
+  warmup: 20
+  update_every: 1
+  updates: 2
+  statistics_steps: 2000
+  noise_std: 0.25
+  detect_faults: true
+  model_hidden:
+  - 8
+  model_lr: 0.008
+  model_weight_decay: 0.03
+  payoff_lr: 0.015
+  sparsity: 0.035
+  adapter_sparsity: 0.15
+  impact_weight: 0.2
+  retention: 0.5
+  adapter_lr: 0.03
+  recovery_steps: 200
+  heads: 4
+  opening: 4
+  rivalry: 0.5
+  floor: 0.1
+  rollouts: 4
+  horizon: 4
+  jitter: 0.5
+  policy_every: 10
+  early_policy_every: 4
+  early_steps: 1000
+preset:
+  name: none
+seed: 0
+steps: 60
+reward: dense
+transfer: none
+healthy_steps: 0
+checkpoint: null
+plugins: []
+eval:
+  every: 30
+  episodes: 2
+  final_episodes: 2
+  first_seed: 10000
+  also_at: []
+output_dir: outputs
+device: cpu
+workers: null
+stack_size: null
+save_every: 60.0
+wandb:
+  mode: disabled
+  project: fadapt
+  entity: null
+  id: 85b03311ca3e
+run:
+  format: 1
+  env: reacher
+  fault: actuator
+  algo: rapid
+  transfer: none
+  settings: d817080acb1773ca
+  fault_is_default: true
+  severity: 0.5
+  recipe:
+    env:
+      name: reacher
+    fault:
+      name: actuator
+      actuator: all
+      scale: 0.5
+      schedule: constant
+      repair: null
+    fault_is_default: true
+    severity: 0.5
+  seed: 0
+  steps: 60
+  healthy_steps: 0
+  reward: dense
+  preset: null
+  algo_settings:
+    reward: dense
+    precision: auto
+    normalise: true
+    lr_decay: true
+    unbounded_action: 10.0
+    hidden:
+    - 8
+    activation: silu
+    optimiser: muon
+    lr: 0.015
+    weight_decay: 0.01
+    huber: 0.02
+    batch_size: 8
+    buffer_size: 1000000
+    discount: 0.95
+    target_rate: 0.1
+    warmup: 20
+    update_every: 1
+    updates: 2
+    statistics_steps: 2000
+    noise_std: 0.25
+    detect_faults: true
+    model_hidden:
+    - 8
+    model_lr: 0.008
+    model_weight_decay: 0.03
+    payoff_lr: 0.015
+    sparsity: 0.035
+    adapter_sparsity: 0.15
+    impact_weight: 0.2
+    retention: 0.5
+    adapter_lr: 0.03
+    recovery_steps: 200
+    heads: 4
+    opening: 4
+    rivalry: 0.5
+    floor: 0.1
+    rollouts: 4
+    horizon: 4
+    jitter: 0.5
+    policy_every: 10
+    early_policy_every: 4
+    early_steps: 1000
+  eval:
+    every: 30
+    episodes: 2
+    final_episodes: 2
+    first_seed: 10000
+    also_at: []
