@@ -32,7 +32,8 @@ class Operation:
         if op.overloadpacket not in _ALLOCATIONS and torch.Tag.inplace_view not in op.tags:
             parameters = op._schema.arguments
             values = dict(zip((p.name for p in parameters), args, strict=False)) | kwargs
-            changed = [values.get(p.name) for p in parameters if p.is_write]
+            aliased = (p for p in parameters if p.alias_info)
+            changed = [values.get(p.name) for p in aliased if p.alias_info.is_write]
             self.writes = self.creates | storages(changed)
 
     def tensors(self) -> list[Tensor]:
