@@ -54,7 +54,7 @@ class _Graph:
             graph = Recording()
             with graph:
                 self.result = method(owner, *self.args)
-            graph.finish(self.result)
+            graph.finish()
         self.graph = graph
         return self.result
 
@@ -68,8 +68,8 @@ def captured(method: Method) -> Method:
     """Record an agent's `method` once, for each set of shapes and plain arguments, and replay it.
 
     Only its tensor operations are replayed. So it may branch only on its plain arguments, must
-    change state in place, and must draw only from the agent's `Rng` attributes. Its result is
-    overwritten by the next call.
+    change state in place, and must draw only from the agent's `Rng` attributes. Tensor arguments
+    are copied in, and its result is overwritten by the next call.
     """
 
     @wraps(method)

@@ -142,7 +142,7 @@ class MLP(Variable):
     def __call__(self, *inputs: Tensor, frozen: bool = False) -> Tensor:
         """Apply to the `inputs`, joined along the last axis and broadcast along the others.
 
-        If `frozen`, gradients reach the inputs alone.
+        If `frozen`, gradients reach the inputs alone. The result need not be contiguous.
         """
         if self.members:
             inputs = tuple(x.unsqueeze(1) if x.ndim == 3 else x for x in inputs)
@@ -154,7 +154,7 @@ class MLP(Variable):
     def _forward(self, inputs: Sequence[Tensor], tape: list[tuple[Tensor, Tensor]]) -> Tensor:
         """Records each layer's input on `tape`, before and after its activation."""
         lead = [max(sizes) for sizes in zip(*(x.shape[:-1] for x in inputs), strict=True)]
-        lead[1] = self.members or lead[1]
+        lead[:2] = self.seeds, self.members or lead[1]
         count, widths = self.seeds * (self.members or 1), [x.shape[-1] for x in inputs]
         dtype = self.dtype if is_reduced(prod(lead) // count * self._widest) else torch.float32
         h = inputs[0].new_empty(*lead, sum(widths), dtype=dtype)
@@ -201,6 +201,8 @@ class _Differentiable(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("An MLP has no second derivatives, so create_graph must be False.")
         _, to_weights, *to_inputs = ctx.needs_input_grad
         joined, flat = ctx.network._backward(grads[0], ctx.tape, any(to_inputs), to_weights)
         if joined is None:

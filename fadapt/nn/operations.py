@@ -14,6 +14,7 @@ _ALLOCATIONS = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty)
 _FILLS = (aten.zeros_like, aten.ones_like, aten.full_like, aten.new_zeros, aten.new_ones)
 _COPIES = (aten._to_copy, aten.clone)
 _ARITHMETIC = (aten.add, aten.add_, aten.sub, aten.sub_, aten.mul, aten.mul_, aten.div, aten.div_)
+_LOSSES = (aten.mse_loss, aten.smooth_l1_loss, aten.huber_loss, aten.binary_cross_entropy)
 _PRODUCTS = (aten.bmm, aten.baddbmm)
 
 
@@ -25,8 +26,8 @@ class Operation:
         self.args, self.kwargs, self.result = tree_map_only(
             Tensor, Tensor.detach, (args, kwargs, result)
         )
-        given = storages((args, kwargs))
-        self.creates = storages(result) - given
+        given = _storages((args, kwargs))
+        self.creates = _storages(result) - given
         self.reads = set() if op.overloadpacket in _FILLS else given
         self.writes: set[int] = set()
         if op.overloadpacket not in _ALLOCATIONS and torch.Tag.inplace_view not in op.tags:
@@ -34,7 +35,7 @@ class Operation:
             values = dict(zip((p.name for p in parameters), args, strict=False)) | kwargs
             aliased = (p for p in parameters if p.alias_info)
             changed = [values.get(p.name) for p in aliased if p.alias_info.is_write]
-            self.writes = self.creates | storages(changed)
+            self.writes = self.creates | _storages(changed)
 
     def tensors(self) -> list[Tensor]:
         return _tensors((self.args, self.kwargs, self.result))
@@ -54,8 +55,10 @@ class Operation:
             args = tuple(torch.as_tensor(arg, dtype=torch.float32) for arg in args[:2])
         if op._schema.is_mutable:
             return partial(_binding(op), *args, **kwargs)
-        if variant := _out_variant(op):
-            names = [arg.name for arg in variant._schema.arguments if arg.is_out]
+        resizes = op.overloadpacket in _LOSSES and self.result.ndim == 0  # its output, as it works
+        variant = None if resizes else _out_variant(op)
+        names = [arg.name for arg in variant._schema.arguments if arg.is_out] if variant else []
+        if variant and len(names) == len(outputs):
             kwargs = kwargs | dict(zip(names, outputs, strict=True))
             return partial(_binding(variant), *args, **kwargs)
         return partial(_copy_result, partial(op._op, *args, **kwargs), outputs)
@@ -65,7 +68,7 @@ def address(tensor: Tensor) -> int:
     return tensor.untyped_storage().data_ptr()
 
 
-def storages(tree: Any) -> set[int]:
+def _storages(tree: Any) -> set[int]:
     return {address(tensor) for tensor in _tensors(tree)}
 
 
@@ -97,5 +100,6 @@ def _binding(op: OpOverload) -> Callable[..., Any]:
 
 def _copy_result(call: Callable[[], Any], outputs: Sequence[Tensor]) -> None:
     fresh = call()
-    for output, value in zip(outputs, [fresh] if isinstance(fresh, Tensor) else fresh, strict=True):
+    values = [fresh] if isinstance(fresh, Tensor) else [x for x in fresh if x is not None]
+    for output, value in zip(outputs, values, strict=True):
         output.copy_(value)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, UntypedStorage
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from fadapt.nn.operations import Operation, address, storages
+from fadapt.nn.operations import Operation, address, aten
 
 
 class Recording(TorchDispatchMode):
@@ -30,18 +30,20 @@ class Recording(TorchDispatchMode):
     def __torch_dispatch__(
         self, op: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        result = op(*args, **(kwargs or {}))
-        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*op.tags}:
+        if op is aten.lift_fresh.default:  # torch.tensor(...), which each replay must make anew
+            op = aten.clone.default
+        if _branches(op, args):
             raise RuntimeError(
                 f"A captured method cannot branch on a tensor's values, as {op} does."
             )
+        result = op(*args, **(kwargs or {}))
         self._operations.append(Operation(op, args, kwargs or {}, result))
         return result
 
-    def finish(self, result: Any) -> None:
-        """Prepare the calls that compute `result` again, and repeat every change of state."""
+    def finish(self) -> None:
+        """Prepare the calls that write again every tensor which the caller can still reach."""
         operations, self._operations = self._operations, []
-        temporaries = set().union(*(each.creates for each in operations)) - storages(result)
+        temporaries = _temporaries(operations)
         constants = _constants(operations, temporaries)
         operations = _needed([each for each in operations if each.writes - constants], temporaries)
         _share_memory(operations, temporaries - constants)
@@ -51,6 +53,25 @@ class Recording(TorchDispatchMode):
         with torch.inference_mode():
             for call in self.calls:
                 call()
+
+
+def _branches(op: Any, args: tuple[Any, ...]) -> bool:
+    if op is aten.index.Tensor:  # only a mask decides the result's shape
+        return any(index is not None and index.dtype == torch.bool for index in args[1])
+    return bool({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*op.tags})
+
+
+def _temporaries(operations: list[Operation]) -> set[int]:
+    """The storages that the operations created, and that nothing else refers to any more."""
+    tensors = [tensor for each in operations for tensor in each.tensors()]
+    ours = Counter(map(address, tensors))
+    created = set().union(*(each.creates for each in operations))
+    return created - {address(t) for t in tensors if _users(t) > ours[address(t)]}
+
+
+def _users(tensor: Tensor) -> int:
+    storage = tensor.untyped_storage()
+    return torch._C._storage_Use_Count(storage._cdata) - 1  # `storage` itself is one
 
 
 def _constants(operations: list[Operation], temporaries: set[int]) -> set[int]:

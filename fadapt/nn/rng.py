@@ -43,8 +43,8 @@ class Rng(Stateful):
 
     def choice(self, logits: Tensor) -> Tensor:
         """An index along axis 1, with probability softmax(logits). NaN does no harm."""
-        cumulative = logits.softmax(1).cumsum(1)
-        return (cumulative[:, :-1] < self.uniform(1, *logits.shape[2:])).sum(1)
+        cumulative = logits.movedim(1, -1).softmax(-1).cumsum(-1)  # a GPU scans other axes slowly
+        return (cumulative[..., :-1] < self.uniform(*logits.shape[2:], 1)).sum(-1)
 
     def _draw(
         self, shape: tuple[int, ...], fill: Callable[[Tensor, torch.Generator], Tensor]

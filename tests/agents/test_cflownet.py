@@ -121,10 +121,12 @@ def test_negative_rewards_reach_the_published_loss():
 
 def test_whole_episodes_of_any_length_leave_seeds_independent():
     def weights(seeds):
-        agent = CFlowNet(Drift(), seeds, preset="thesis", device="cpu", chunk=4, **TINY)
+        agent = CFlowNet(Drift(), seeds, preset="thesis", device="cpu", chunk=4, **watchful)
         fadapt.fit(agent, Drift(), 60, **QUICK)
-        return agent.flow.state()["weight0"]
+        networks = agent.flow, agent.doubt.network
+        return torch.cat([network.state()["weight0"].flatten(1) for network in networks], 1)
 
+    watchful = TINY | {"detect_faults": True}
     stacked = weights([1, 2, 3, 4])
     for slot, seed in enumerate([1, 2, 3, 4]):
         torch.testing.assert_close(weights([seed])[0], stacked[slot], atol=1e-5, rtol=0)

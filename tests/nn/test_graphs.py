@@ -2,7 +2,9 @@ import copy
 
 import pytest
 import torch
+from torch.nn.functional import layer_norm, mse_loss, smooth_l1_loss
 
+from fadapt.buffers import Transitions
 from fadapt.nn import MLP, Adam, Group, Rng, captured, eagerly
 
 CPU = torch.device("cpu")
@@ -73,3 +75,46 @@ def test_a_copy_does_not_train_the_original():
 def test_branching_on_values_is_an_error():
     with pytest.raises(RuntimeError, match="cannot branch"):
         Learner().branch()
+
+
+def in_an_object(owner, x):
+    return Transitions(x * 2, 1)
+
+
+def on_the_owner(owner, x):
+    owner.noted = (x.detach().requires_grad_() * 2).mean(0).detach()
+    (x + 1).sum(0).exp()  # whose memory it must not share
+
+
+def in_a_new_tensor(owner, x):
+    total = torch.tensor(0.0)
+    total += x.sum()
+    return total
+
+
+def indexed(owner, x):
+    return x[:, x[0].argsort()]
+
+
+def through_layer_norm(owner, x):
+    x = x.clone().requires_grad_()
+    return torch.autograd.grad(layer_norm(x, [3])[:, 0].sum(), x)[0]
+
+
+def mean_loss(owner, x):
+    return mse_loss(x, x.sin()) + smooth_l1_loss(x, x.cos())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "method", [in_an_object, on_the_owner, in_a_new_tensor, indexed, through_layer_norm, mean_loss]
+)
+def test_ordinary_code_replays_as_it_runs(method):
+    def seen(function, owner, x):
+        result = function(owner, x.clone())
+        return owner.noted if result is None else getattr(result, "rows", result)
+
+    torch.manual_seed(0)
+    owner, replayed = Learner(), captured(method)
+    for x in torch.randn(3, 4, 3):
+        torch.testing.assert_close(seen(replayed, owner, x), seen(method, Learner(), x))

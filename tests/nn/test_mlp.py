@@ -67,6 +67,17 @@ def test_a_member_is_a_frozen_view_of_one_network(dtype):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (alone, together)))
 
 
+def test_one_input_can_serve_every_seed():
+    net, x = network(sizes=(5, 8, 1)), torch.randn(1, 4, 5)
+    assert torch.equal(net(x), net(x.expand(2, -1, -1)))
+
+
+def test_second_derivatives_are_refused():
+    x = torch.randn(2, 4, 5, requires_grad=True)
+    with pytest.raises(RuntimeError, match="no second derivatives"):
+        torch.autograd.grad(network()(x).sum(), x, create_graph=True)
+
+
 def test_full_precision_overrides_bfloat16():
     x = torch.randn(2, 64, 5)
     reduced, exact = network(dtype=torch.bfloat16), network()

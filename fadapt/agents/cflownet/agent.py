@@ -127,12 +127,13 @@ class CFlowNet(WatchfulAgent):
         config = self.config
         if not self.retrieval.pretrained:
             self._pretrain_on(self.buffer, config.warmup)
-        if config.whole_episodes:  # other seeds' longer episodes take more draws
-            self.rng.rekey(number)
         metrics = {}
         if number % config.retrieval_every == 0:
             metrics["retrieval_loss"] = self._fit_retrieval(self.buffer)
-        return metrics | {"flow_loss": self._match_flows()}
+        metrics["flow_loss"] = self._match_flows()
+        if config.whole_episodes:  # other seeds' longer episodes have taken more draws
+            self.rng.rekey(number)
+        return metrics
 
     def _match_flows(self) -> Tensor:
         """One step down the loss of a batch, whose gradient is added up chunk by chunk."""
