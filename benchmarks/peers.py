@@ -11,8 +11,14 @@ import numpy as np
 
 import fadapt
 from fadapt.agents import registry
+from fadapt.experiment.processes import available_cores
 
 MODULES = {"SB3": "stable_baselines3", "SBX": "sbx"}
+
+
+def usable_cores(most: int) -> list[int]:
+    """As many as the training command would use."""
+    return sorted(os.sched_getaffinity(0))[: min(available_cores(), most)]
 
 
 def process(cores: Sequence[int]) -> ProcessPoolExecutor:

@@ -6,7 +6,6 @@ Needs Linux and a quiet machine. Figures are environment steps a second, summed 
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from peers import MODULES, peer, process, robots
+from peers import MODULES, peer, process, robots, usable_cores
 
 import fadapt
 from fadapt.agents import registry
@@ -34,10 +33,11 @@ WINDOW = 1.0  # seconds of training in each measurement
 LIKE_THE_PEERS = {"ddpg": {"late_action": False, "critic_l2": 0.0}, "sac": {"target_every": 1}}
 GROUPED = {"update_every": 16, "updates": 16}  # lets SBX run its updates in one compiled loop
 VECTORISED = "ppo-8-envs"  # the peers collect each rollout from eight robots; fadapt has one
-PASSES = {  # through the actor and the critic in an update; a backward pass to weights counts two
-    "td3": (2.5, 9),
-    "ddpg": (4, 6),
-    "sac": (4, 12),
+PASSES = {  # in an update, of the actor and then the critic: (forward, to weights, to the action)
+    "ppo": ((1, 1, 0), (1, 1, 0)),
+    "td3": ((1.5, 0.5, 0), (4.5, 2, 0.5)),
+    "ddpg": ((2, 1, 0), (3, 1, 1)),
+    "sac": ((2, 1, 0), (6, 2, 2)),
 }
 
 _training: dict[Any, tuple[Any, int]] = {}  # in each process: how to train on, and how many seeds
@@ -50,13 +50,15 @@ def equal_work(algo: str, changes: dict[str, Any]) -> dict[str, Any]:
     return settings | LIKE_THE_PEERS.get(algo, {})
 
 
-def peak_flops() -> float:
-    """One core's rate in a large product of the type that fadapt chooses."""
+def peak_flops(settings: dict[str, Any]) -> float:
+    """One core's rate in a large product of the type that fadapt chooses for `settings`."""
     import torch
 
-    from fadapt.nn.precision import product_dtype
+    from fadapt.nn.precision import is_reduced, product_dtype
 
-    x = torch.randn(512, 512).to(product_dtype("auto", torch.device("cpu")))
+    x = torch.randn(512, 512)
+    if is_reduced(settings["batch_size"] * max(i * o for i, o in pairwise(settings["hidden"]))):
+        x = x.to(product_dtype("auto", x.device))
     return 2 * 512**3 / min(timeit.repeat(lambda: x @ x, number=1, repeat=200))
 
 
@@ -65,14 +67,15 @@ def flops(algo: str, robot: str, settings: dict[str, Any]) -> float:
     env = fadapt.make_env(robot)
     obs, action = env.observation_space.shape[0], env.action_space.shape[0]
 
-    def one_pass(inputs: int, outputs: int) -> int:
-        return sum(2 * i * o for i, o in pairwise([inputs, *settings["hidden"], outputs]))
-
-    if algo == "ppo":
-        return 3 * settings["epochs"] * (one_pass(obs, action) + one_pass(obs, 1))
-    actor, critic = PASSES[algo]
-    row = actor * one_pass(obs, action) + critic * one_pass(obs + action, 1)
-    return settings["batch_size"] * row
+    first, total = settings["hidden"][0], 0.0
+    shapes = (obs, action), (obs if algo == "ppo" else obs + action, 1)
+    for (inputs, outputs), (forward, to_weights, to_action) in zip(
+        shapes, PASSES[algo], strict=True
+    ):
+        later = sum(i * o for i, o in pairwise([*settings["hidden"], outputs]))
+        total += (forward + to_weights) * (inputs * first + later) + to_weights * later
+        total += to_action * (action * first + later)
+    return 2 * total * settings.get("epochs", settings["batch_size"])
 
 
 def prepare(key: Any, library: str, name: str, robot: str, seeds: int, settings: Any) -> None:
@@ -126,7 +129,7 @@ def command_rate(
         wall = time.perf_counter() - start
         runs = [json.loads(file.read_text()) for file in Path(folder).rglob("summary.json")]
     busy = sum(run["seconds"]["train"] / run["stack_size"] for run in runs)
-    training = busy / min(seeds, len(os.sched_getaffinity(0)))
+    training = busy / len(usable_cores(seeds))
     return seeds * steps / training, wall - training
 
 
@@ -166,7 +169,7 @@ def measure(label: str, scenario: str, repeats: int, pools: dict[str, list[Execu
         ours = [command, found["fit"], found["fit, float32"]]
         cells = [f"{value:,.0f}" for value in peers.values()]
         cells += [f"{value:,.0f} ({value / max(peers.values()):.1f}x)" for value in ours]
-        peak = min(seeds, len(pools["SBX"]) - 1) * pools["SB3"][1].submit(peak_flops).result()
+        peak = len(usable_cores(seeds)) * pools["SB3"][1].submit(peak_flops, settings).result()
         cells += [f"{start_up:.1f} s", f"{command * flops(algo, robot, settings) / peak:.0%}"]
         print(f"| {label} | {scenario} | {seeds} | {' | '.join(cells)} |", flush=True)
 
@@ -177,7 +180,7 @@ def main() -> None:
     parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), choices=SCENARIOS)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    cores = sorted(os.sched_getaffinity(0))[:SEEDS]
+    cores = usable_cores(SEEDS)
     pools: dict[str, list[Executor]] = {"fadapt": [process(cores)]}
     pools |= {name: [process(cores), *(process([core]) for core in cores)] for name in MODULES}
     print("| Algorithm | Scenario | Seeds | SB3 | SBX | Command | `fit` | `fit`, float32 ", end="")

@@ -1,11 +1,11 @@
 """Wall time until Reacher's score first reaches 0.90, start-up included and evaluation left out.
 
 Usage: python benchmarks/time_to_score.py [NAME ...]
+The peers' PPO collects from eight robots at once, which is faster for it.
 Every learner gets a fresh process on one core, and all cores are busy at once. A peer's time for
 ten seeds is its mean for one, without start-up, times ten over the number of cores, plus start-up.
 """
 
-import os
 import sys
 import time
 from dataclasses import asdict
@@ -13,7 +13,7 @@ from statistics import fmean, median
 from typing import Any
 
 import numpy as np
-from peers import peer, process, robots
+from peers import peer, process, robots, usable_cores
 
 import fadapt
 from fadapt.agents import registry
@@ -21,6 +21,7 @@ from fadapt.envs import recipe
 from fadapt.experiment.reference import returns
 
 GOAL, SEEDS, EPISODES = 0.90, 10, range(10_000, 10_100)
+CHECK_EVERY = 1.0  # seconds of a peer's training, about as for fadapt
 LIMIT = 150.0  # seconds, after which a peer is stopped
 OWN = {"optimiser": "adam", "lr": 3e-4, "lr_decay": False, "discount": 0.99, "normalise": False}
 PEERS = {  # name: the algorithm, what differs from fadapt's defaults, the most steps
@@ -59,7 +60,7 @@ def ours(seeds: range, needed: float, born: float) -> list[float]:
 
 
 def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, float, float]:
-    """Seconds to the goal or to giving up, those before the first step, and the last return."""
+    """Seconds to the goal or to giving up, those until it has compiled, and the last return."""
     from stable_baselines3.common.vec_env import VecNormalize
 
     algo, changes, budget = PEERS[name]
@@ -68,15 +69,22 @@ def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, flo
         robots("reacher", 8 if algo == "ppo" else 1),
         norm_obs=settings["normalise"],
         norm_reward=algo == "ppo",
+        gamma=settings["discount"],
     )
     model = peer("SBX", algo, env, seed, settings)
-    start_up, paused, total = time.time() - born, 0.0, -np.inf
+    start = time.time()
     arms = [fadapt.make_env() for _ in EPISODES]
+    start_up, paused, total, checked = 0.0, time.time() - start, -np.inf, 0.0
+    compiled = 2 * settings.get("rollout", 16) + settings.get("warmup", 0)  # steps
 
     def check(*_: Any) -> bool:
-        nonlocal paused, total
-        if model.num_timesteps % (budget // 20):
+        nonlocal start_up, paused, total, checked
+        elapsed = time.time() - born - paused
+        if model.num_timesteps <= compiled:
+            start_up = checked = elapsed
+        if elapsed < checked + max(CHECK_EVERY, elapsed / 30):
             return True
+        checked = elapsed
         start, total = time.time(), 0.0
         obs = [arm.reset(seed=episode)[0] for arm, episode in zip(arms, EPISODES, strict=True)]
         for _step in range(50):
@@ -84,7 +92,7 @@ def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, flo
             obs, rewards, *_rest = zip(*map(lambda arm, a: arm.step(a), arms, actions), strict=True)
             total += fmean(rewards)
         paused += time.time() - start
-        return total < needed and time.time() - born - paused < LIMIT
+        return total < needed and elapsed < LIMIT
 
     model.learn(budget, callback=check)
     return time.time() - born - paused, start_up, total
@@ -92,7 +100,7 @@ def theirs(name: str, seed: int, needed: float, born: float) -> tuple[float, flo
 
 def main() -> None:
     idle, best = np.mean(list(returns(recipe(fadapt.make_env()), 0, EPISODES)), axis=0)
-    needed, cores = idle + GOAL * (best - idle), sorted(os.sched_getaffinity(0))[:SEEDS]
+    needed, cores = idle + GOAL * (best - idle), usable_cores(SEEDS)
 
     def at_once(work: Any, arguments: Any) -> list[Any]:
         pools = [process([core]) for core in cores]
