@@ -13,7 +13,7 @@ from fadapt.errors import InputError
 from fadapt.experiment.folders import RunFolder
 from fadapt.experiment.jobs import Job
 
-CPU_STACK_SIZE = 5
+CPU_STACK_SIZE = 10  # twice as many would be only 6 to 8% quicker a seed
 
 
 class Busy(Exception):

@@ -1,6 +1,7 @@
 """Recording an agent's method once and replaying it: a CUDA graph, or a `Recording` on a CPU."""
 
 import gc
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -78,12 +79,18 @@ def captured(method: Method) -> Method:
             return method(owner, *args)
         key = (method, *[arg.shape if isinstance(arg, Tensor) else arg for arg in args])
         graphs = vars(owner).get("_graphs") or vars(owner).setdefault("_graphs", _Graphs())
-        if key in graphs and graphs[key].graph is not None:
-            return graphs[key](method, owner, args)
         if key not in graphs and len(graphs) == MOST_GRAPHS:
             graphs.clear()
-        with eagerly():  # captured methods that this one calls become part of it
-            return graphs.setdefault(key, _Graph())(method, owner, args)
+        # A dead unit's momentum decays to a denormal number, which doubles an optimiser's time.
+        was_flushing = sys.float_info.min / 2 == 0
+        torch.set_flush_denormal(True)
+        try:
+            if key in graphs and graphs[key].graph is not None:
+                return graphs[key](method, owner, args)
+            with eagerly():  # captured methods that this one calls become part of it
+                return graphs.setdefault(key, _Graph())(method, owner, args)
+        finally:
+            torch.set_flush_denormal(was_flushing)
 
     return cast(Method, call)
 

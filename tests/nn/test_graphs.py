@@ -1,4 +1,5 @@
 import copy
+import sys
 
 import pytest
 import torch
@@ -118,3 +119,11 @@ def test_ordinary_code_replays_as_it_runs(method):
     owner, replayed = Learner(), captured(method)
     for x in torch.randn(3, 4, 3):
         torch.testing.assert_close(seen(replayed, owner, x), seen(method, Learner(), x))
+
+
+@pytest.mark.parametrize("flushing", [True, False])
+def test_the_callers_handling_of_denormal_numbers_is_kept(flushing):
+    flushing = torch.set_flush_denormal(flushing) and flushing
+    losses(Learner())
+    assert (sys.float_info.min / 2 == 0) == flushing
+    torch.set_flush_denormal(False)
