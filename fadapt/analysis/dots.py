@@ -38,12 +38,11 @@ def draw(
     # Scores get an axis each: one fault's frozen policy would squeeze every other panel.
     same = len({dots.column for _, _, dots in panels}) == 1 and panels[0][2].wide
     cut, rows = len(rows) > MOST_ROWS, rows[:MOST_ROWS]
-    figure, all_axes = style.rows_grid(len(panels), rows, sharex=same)
+    figure, all_axes = style.rows_grid([title for title, _, _ in panels], rows, sharex=same)
     entries: dict[str, Artist] = {}
-    for axes, (title, table, dots) in zip(all_axes, panels, strict=True):
+    for axes, (_, table, dots) in zip(all_axes, panels, strict=True):
         shown = table[table["row"].isin(rows)]
         entries |= _panel(axes, shown, dots, [rows.index(row) for row in shown["row"]], palette)
-        axes.set_title(text(title, 22 if len(panels) > 3 else 32))
         axes.set_xlabel(text(dots.label, 26 if len(panels) > 3 else 40))
     for axes, (_, table, dots) in zip(all_axes, panels, strict=True):
         scope = pd.concat([each for _, each, _ in panels]) if same else table

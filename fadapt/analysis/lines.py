@@ -184,7 +184,7 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
     """A row for each pair and a mark for each test, coloured by the winner where there is one."""
     pairs = list(dict.fromkeys(zip(points["method"], points["versus"], strict=True)))
     faults = points.groupby("fault", sort=False)
-    figure, panels = style.rows_grid(len(faults), style.pair_labels(pairs))
+    figure, panels = style.rows_grid([fault for fault, _ in faults], style.pair_labels(pairs))
     entries: dict[str, Artist] = {}
     names, looks = {}, Palette()
     for algo, own in group(dict.fromkeys(chain(*pairs)), lambda m: m.split(", ")[0]).items():
@@ -192,7 +192,7 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
         for method, marker in zip(own, cycle(style.MARKERS)):
             names[method] = algo if len(own) == 1 else method
             looks[method] = palette[method] | ({} if len(own) == 1 else {"marker": marker})
-    for axes, (fault, rows) in zip(panels, faults, strict=True):
+    for axes, (_, rows) in zip(panels, faults, strict=True):
         y = np.array(
             [pairs.index(pair) for pair in zip(rows["method"], rows["versus"], strict=True)]
         )
@@ -208,6 +208,5 @@ def t_tests(points: pd.DataFrame, palette: Palette) -> Picture:
             (entries[f"{names[method]} is ahead"],) = axes.plot(rows["step"][won], y[won], **look)
         ends = rows.groupby(y)["step"].max()
         _steps_axis(axes, list(ends), rows["step"][rows["step"] > 0].min(), ticks=2)
-        axes.set_title(text(fault, 22))
     style.legend(figure, dict(sorted(entries.items())))
     return figure

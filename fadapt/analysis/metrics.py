@@ -39,9 +39,14 @@ def asymptote(curve: Curve) -> float:
 
 
 def steps_to(level: float, steps: np.ndarray, returns: np.ndarray) -> float:
-    """Steps from the first evaluation to the first at `level` that the next ones hold."""
+    """Steps from the first evaluation to the first at `level` that the next ones hold.
+
+    A run that has lost the level again by its end never reached it.
+    """
     if np.isnan(level):
         return np.nan
+    if (returns[-HOLD:] < level).all():
+        return np.inf
     reached = np.append(returns >= level, [True] * (HOLD - 1))
     held = np.convolve(reached, np.ones(HOLD), "valid") == HOLD
     return float(steps[held.argmax()] - steps[0]) if held.any() else np.inf

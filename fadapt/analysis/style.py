@@ -129,15 +129,21 @@ def plain_ticks(axis: Axis) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def rows_grid(count: int, labels: Sequence[str], **shared: Any) -> tuple[Picture, list[Axes]]:
-    """Panels side by side, with one labelled row for each of `labels`."""
+def rows_grid(
+    titles: Sequence[str], labels: Sequence[str], **shared: Any
+) -> tuple[Picture, list[Axes]]:
+    """A panel for each title, side by side, with one labelled row for each of `labels`."""
+    count = len(titles)
+    headings = [text(title, 22 if count > 3 else 32) for title in titles]
+    top = 0.2 * max(heading.count("\n") for heading in headings)
     wrapped = [text(label, 56) for label in labels]
     lines = [label.splitlines() for label in wrapped]
     height = len(labels) * (0.06 + 0.15 * max(map(len, lines)))
     margin = 0.3 + 0.068 * max(len(line) for label in lines for line in label)
     width = 1.9 if count > 3 else 2.8
-    figure, panels = grid(count, count, (width, height), (margin, 1.1), **shared)
-    for axes in panels:
+    figure, panels = grid(count, count, (width, height), (margin, 1.1 + top), **shared)
+    for axes, heading in zip(panels, headings, strict=True):
+        axes.set_title(heading)
         axes.set(ylim=(len(labels) - 0.4, -0.6), yticks=[])
         axes.spines["left"].set_visible(False)
         stripes = [(row - 0.5, row + 0.5) for row in range(0, len(labels), 2)]

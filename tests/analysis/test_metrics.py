@@ -39,6 +39,12 @@ def test_a_level_must_be_held_but_may_be_reached_at_the_very_end():
     assert steps_to(1, steps, np.array([0, 1, 0, 1, 1, 0, 0])) == np.inf
 
 
+def test_a_policy_that_learning_ruins_has_not_recovered():
+    steps = np.arange(0, 70, 10)
+    assert steps_to(1, steps, np.array([1, 1, 1, 0, 0, 0, 0])) == np.inf
+    assert steps_to(1, steps, np.array([1, 1, 1, 0, 1, 1, 0])) == 0
+
+
 def test_retention_of_negative_returns_falls_as_the_return_does(folder):
     for seed, final in enumerate([-4, -8, -12, -16]):
         folder.add([-40, -4], fault="none", seed=seed)
