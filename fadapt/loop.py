@@ -35,7 +35,6 @@ class Trainer:
         self.agent, self.steps, self.evaluation = agent, checked_steps(steps), evaluation
         self.evaluator = Evaluator(agent, env)
         self.env, self.first_clock = env, envs.clock(env)
-        self.starts_faulty = envs.is_faulty(env)
         self.stack = EnvStack(env, agent.seeds, [0, agent.experience], agent.config.reward)
         for seed, member in zip(agent.seeds, self.stack.members, strict=True):
             member.failure = agent.failures.get(seed)
@@ -126,11 +125,12 @@ class Trainer:
         return rows
 
     def _detection(self, alarms: list[int]) -> Row:
-        """Judge the agent's alarms. A fault that it has had from birth is no change."""
-        onset = envs.onset(self.env) - self.first_clock
+        """Judge alarms by the robot's first change. A fault that it had from birth is none."""
+        ahead = [step - self.first_clock for step in envs.onsets(self.env)]
         trained_before = self.agent.experience > self.agent.step
-        if onset <= 0:
-            onset = 0 if trained_before and self.starts_faulty else self.steps
+        onset = min(
+            (max(step, 0) for step in ahead if step > 0 or trained_before), default=self.steps
+        )
         delays = [step - onset for step in alarms if step > onset]
         return {
             "detection_delay": min(delays, default=math.nan),

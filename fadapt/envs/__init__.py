@@ -4,7 +4,7 @@ from fadapt.envs.cloning import clone
 from fadapt.envs.diversity import count_distinct, distinct_trajectories
 from fadapt.envs.making import make_env, recipe
 from fadapt.envs.registration import register
-from fadapt.envs.state import clock, goal_distance, is_faulty, onset, outcome, set_clock, severity
+from fadapt.envs.state import clock, goal_distance, onsets, outcome, set_clock, severity
 
 __all__ = [
     "clock",
@@ -12,9 +12,8 @@ __all__ = [
     "count_distinct",
     "distinct_trajectories",
     "goal_distance",
-    "is_faulty",
     "make_env",
-    "onset",
+    "onsets",
     "outcome",
     "recipe",
     "set_clock",

@@ -29,14 +29,9 @@ def severity(env: gym.Env) -> float:
     return sum(severities) / len(severities) if severities else 0.0
 
 
-def is_faulty(env: gym.Env) -> bool:
-    """Whether any fault is attached, whatever its schedule."""
-    return bool(_injections(env))
-
-
-def onset(env: gym.Env) -> int:
-    """The step by which every fault has begun. A run no longer than this misses one of them."""
-    return max((each.fault.schedule.onset for each in _injections(env)), default=0)
+def onsets(env: gym.Env) -> list[int]:
+    """The step at which each fault begins. A run no longer than that misses it."""
+    return [each.fault.schedule.onset for each in _injections(env)]
 
 
 def goal_distance(env: gym.Env) -> float | None:

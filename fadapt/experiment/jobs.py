@@ -173,9 +173,9 @@ def make_job(config: Mapping[str, Any]) -> Job:
     if "fault" in options.env:
         raise InputError("Give the fault as fault=NAME, not as env.fault.")
     env = envs.make_env(**options.env, fault=options.fault)
-    if envs.onset(env) >= steps:
+    if (onset := max(envs.onsets(env), default=0)) >= steps:
         raise InputError(
-            f"The fault begins at step {envs.onset(env):,}, so steps={steps} would never meet it."
+            f"The fault begins at step {onset:,}, so steps={steps} would never meet it."
         )
     return Job(
         options=options,

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 import fadapt
@@ -56,3 +57,21 @@ def test_the_usual_error_is_kept_with_the_model_and_not_with_the_buffer(small):
         new.inherit(old.checkpoint(), [part])
         looks[part] = new.detector.looks.value.item()
     assert looks == {"weights": 5, "buffer": 0}
+
+
+@pytest.mark.parametrize("experience", [0, 30])
+def test_an_alarm_between_two_faults_is_not_false(small, experience):
+    faults = [Reversed(actuator=i, schedule=Sudden(start=10 + 20 * i)) for i in range(2)]
+    env = FaultyEnv(Drift(), faults)
+    agent = Rapid(env, **small("rapid"))
+    agent.alarms, agent.experience = lambda: [[5, 15]], experience
+    last = fadapt.fit(agent, env, 40, progress=False).rows[-1]
+    assert (last["false_alarms"], last["detection_delay"]) == (1, 5)
+
+
+@pytest.mark.parametrize(("experience", "false_alarms"), [(0, 1), (30, 0)])
+def test_a_constant_fault_is_a_change_only_to_a_trained_agent(small, experience, false_alarms):
+    env = FaultyEnv(Drift(), Reversed(actuator=0))
+    agent = Rapid(env, **small("rapid"))
+    agent.alarms, agent.experience = lambda: [[5]], experience
+    assert fadapt.fit(agent, env, 10, progress=False).rows[-1]["false_alarms"] == false_alarms
