@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from fadapt.envs import clock, clone, make_env, onset, set_clock, severity
+from fadapt.envs import clock, clone, make_env, onsets, set_clock, severity
 from fadapt.envs.robots import ROBOTS
 from fadapt.faults import Constant, Damping, Gradual, Intermittent, Random, Sudden, Weakened
 
@@ -126,13 +126,13 @@ def test_several_faults_keep_their_own_schedules():
         set_clock(env, step)
         seen.append((env.unwrapped.model.dof_damping[1], severity(env)))
     assert seen == [(3, 0.5), (6, 1), (2, 0.5)]
-    assert onset(env) == 5
+    assert onsets(env) == [0, 5]
 
 
 def test_a_plain_gymnasium_environment_has_no_clock():
     env = gym.make("Pendulum-v1")
     set_clock(env, 10)
-    assert (clock(env), severity(env), onset(env)) == (0, 0, 0)
+    assert (clock(env), severity(env), onsets(env)) == (0, 0, [])
 
 
 @pytest.mark.parametrize("copy", [clone, deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
