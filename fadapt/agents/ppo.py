@@ -23,6 +23,7 @@ class PPO(Agent):
         config, seeds, size = self.config, len(self.seeds), self.action_size
         # Actor and critic are separate networks of one shape, so they run as one product.
         self.networks = self.mlp(self.obs_size, size, members=2)
+        self._actor = self.networks.member(0)  # a view, for acting without the critic
         self._initialise_orthogonally()
         self.log_std = Variable(
             (self.zeros(1, size) + math.log(config.initial_std)).requires_grad_()
@@ -56,7 +57,7 @@ class PPO(Agent):
         return -torch.add(log_std, ((action - mean) / log_std.exp()).square(), alpha=0.5).sum(-1)
 
     def policy(self, obs: Tensor) -> Tensor:
-        return self.networks.member(0)(self.scaled(obs)).clamp(-1, 1)
+        return self._actor(self.scaled(obs)).clamp(-1, 1)
 
     def explore(self, obs: Tensor) -> Tensor:
         self._drawn, action = self._draw(obs)
@@ -65,7 +66,7 @@ class PPO(Agent):
     @captured
     def _draw(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         noise = self.action_rng.normal(obs.shape[1], self.action_size)
-        drawn = self.networks.member(0)(self.scaled(obs)).addcmul(self.log_std.value.exp(), noise)
+        drawn = self._actor(self.scaled(obs)).addcmul(self.log_std.value.exp(), noise)
         return drawn, drawn.clamp(-1, 1)
 
     def begin(self, budget: int) -> None:
