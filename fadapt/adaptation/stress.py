@@ -50,14 +50,15 @@ def stress_test(
     episodes = checked("episodes", episodes, Annotated[int, Within(1, 10_000)] | None)
     with _bench(policy, env, options) as bench:
         cases = list_cases(bench.parts, bench.catalogue, faults, targets, bench.takes)
+        limit = episode_steps(bench.source.first)
         if episodes is None:
-            steps = len(cases) * (episode_steps(bench.source.first) or BUDGET)
+            steps = len(cases) * (limit or BUDGET)
             episodes = int(np.clip(BUDGET // max(steps, 1), *EPISODES))
         seeds = range(first_seed, first_seed + episodes)
         total = (len(cases) + 1) * episodes
         with tqdm(total=total, desc="Stress test", unit="episode", disable=not progress) as bar:
             played = bench.play([None, *(case.fault for case in cases)], seeds, bar.update)
-        return _table(cases, played, seeds, bench.idle(seeds))
+        return _table(cases, played, seeds, bench.idle(seeds), limit)
 
 
 def breaking_points(table: pd.DataFrame, threshold: float = THRESHOLD) -> pd.DataFrame:
@@ -114,14 +115,16 @@ def _bench(policy: Any, env: Any, options: dict[str, Any]) -> Iterator[Bench]:
         yield Bench(policy, source)
 
 
-def _table(cases: Sequence[Case], played: Evaluation, seeds: range, idle: float) -> pd.DataFrame:
+def _table(
+    cases: Sequence[Case], played: Evaluation, seeds: range, idle: float, limit: int | None
+) -> pd.DataFrame:
     """Row 0 of `played` is the healthy robot's."""
     healthy = {"fault": "none", "target": "", "severity": 0.0, "part": "", "settings": ""}
     labels = pd.DataFrame([healthy | {"spec": {"name": "none"}}, *map(_labels, cases)])
     returns = pd.DataFrame(played.returns, columns=list(seeds))
     changes = returns - returns.iloc[0]
     gain = returns.iloc[0].mean() - idle
-    falls = played.terminated.sum(axis=1)
+    falls = played.falls(limit).sum(axis=1)
     wilson = {k: stats.binomtest(k, len(seeds)).proportion_ci(method="wilson") for k in {*falls}}
     results = {
         **_mean("return", returns),

@@ -183,6 +183,7 @@ class StackRun:
                 "error": history.failures.get(seed),
                 "final_return": history.final_return.get(seed),
                 "final_distance": _number(history.final_distance.get(seed, math.nan)),
+                "final_falls": history.final_falls.get(seed),
                 "initial_return": initial,
                 "extra_steps": history.extra_steps,
                 "stack_size": len(self.members),
@@ -217,8 +218,9 @@ def _begin(job: Job, seed: int) -> dict[str, Any]:
 def _conclude(job: Job, seed: int, results: dict[str, Any]) -> dict[str, Any]:
     healthy = job.healthy.run(seed).summary() if job.healthy else {}
     summary = job.identity(seed) | {"status": "failed" if results["error"] else "finished"}
-    summary |= dict.fromkeys(["error", "final_return", "final_distance", "initial_return"])
-    summary |= {"healthy_return": healthy.get("final_return"), "extra_steps": 0} | results
+    summary |= dict.fromkeys(["error", "final_return", "final_distance", "final_falls"])
+    summary |= {"initial_return": None, "healthy_return": healthy.get("final_return")}
+    summary |= {"extra_steps": 0} | results
     job.run(seed).write_summary(summary)
     return summary
 

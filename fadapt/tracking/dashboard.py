@@ -17,12 +17,14 @@ REPORT_JOB = "report"
 _CURVES = {
     "eval_return": "Return",
     "eval_distance": "Final distance to the goal",
+    "eval_falls": "Share of episodes that end in a fall",
     "train_return": "Return while training",
     "severity": "Severity of the fault",
 }
 _BARS = {
     "Final results": {
         "final_return": "Final return",
+        "final_falls": "Final share of falls",
         "initial_return": "Return before any update, after a transfer",
         "healthy_return": "Return before the fault",
     },

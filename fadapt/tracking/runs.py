@@ -18,7 +18,15 @@ from fadapt.tracking import service
 from fadapt.tracking.projects import split_project
 
 PATIENCE, PATIENCE_IN_A_HURRY = 30.0, 3.0  # seconds that W&B gets to finish, once training has
-RESULTS = ("status", "error", "final_return", "final_distance", "initial_return", "healthy_return")
+RESULTS = (
+    "status",
+    "error",
+    "final_return",
+    "final_distance",
+    "final_falls",
+    "initial_return",
+    "healthy_return",
+)
 
 _told: set[str] = set()  # a search has a mirror for each trial
 

@@ -36,6 +36,10 @@ class Evaluation:
         unknown = np.full(shape, np.nan)
         return Evaluation(np.zeros(shape), unknown, np.zeros(shape, int), np.zeros(shape, bool))
 
+    def falls(self, limit: int | None) -> NDArray[np.bool_]:
+        """Which episodes the task ended short of their `limit`. Some tasks end every one at it."""
+        return self.terminated & (self.lengths < (limit or np.inf))
+
 
 class Evaluator:
     """Plays fixed episodes, as many side by side as the proving ground has room for."""

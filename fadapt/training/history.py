@@ -18,6 +18,8 @@ class History:
     """One for each seed and evaluation: `seed`, `step`, `eval_return`, ..., the agent's losses."""
     final_return: dict[int, float] = field(default_factory=dict)
     final_distance: dict[int, float] = field(default_factory=dict)
+    final_falls: dict[int, float] = field(default_factory=dict)
+    """The share of the final episodes that the task ended before their time limit."""
     failures: dict[int, str] = field(default_factory=dict)
     extra_steps: int = 0
     """Random steps taken outside the budget, for pre-training."""

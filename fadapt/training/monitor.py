@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fadapt import envs
 from fadapt.agents.base import Agent
+from fadapt.envs.state import episode_steps
 from fadapt.envs.vector.proving import ProvingGround
 from fadapt.envs.vector.source import Source
 from fadapt.envs.vector.stack import EnvStack
@@ -27,6 +28,7 @@ class Monitor:
         self.agent, self.stack, self.config = agent, stack, config or EvalConfig()
         self.every, self.last_step = self.config.interval(steps), steps - steps % stack.width
         self.onsets = [step - stack.first_clock for step in envs.onsets(source.first)]
+        self.time_limit = episode_steps(source.first)
         most = max(self.config.episodes, self.config.final_episodes)
         self.ground = config and ProvingGround(source, len(agent.seeds), most, stack.copies)
         self.evaluator = self.ground and Evaluator(AgentPolicy(agent, source.first), self.ground)
@@ -69,6 +71,7 @@ class Monitor:
             if tally.failure:
                 self.history.final_return.pop(seed, None)
                 self.history.final_distance.pop(seed, None)
+                self.history.final_falls.pop(seed, None)
                 continue
             row = {"seed": seed, "step": agent.step} | scores[slot]
             row["train_return"] = fmean(tally.recent or [math.nan])
@@ -86,18 +89,21 @@ class Monitor:
         for slot, seed in enumerate(self.agent.seeds):
             returns, distances = result.returns[slot], result.distances[slot]
             lost = ~np.isfinite(returns)
+            falls = np.where(lost, np.nan, result.falls(self.time_limit)[slot])
             if max(lost.mean(), lost[: config.episodes].mean()) >= 0.5:
                 self.stack.fail(slot, "eval_return is not finite")
             scores.append(
                 {
                     "eval_return": _mean(returns[: config.episodes]),
                     "eval_distance": _mean(distances[: config.episodes]),
+                    "eval_falls": _mean(falls[: config.episodes]),
                     "eval_diverged": int(lost.sum()),
                 }
             )
             if final:
                 history.final_return[seed] = _mean(returns[: config.final_episodes])
                 history.final_distance[seed] = _mean(distances[: config.final_episodes])
+                history.final_falls[seed] = _mean(falls[: config.final_episodes])
         return scores
 
     def _detection(self, alarms: list[int]) -> Row:

@@ -26,6 +26,8 @@ def save(monitor: Monitor, started: bool) -> Checkpoint:
         saved["rows"] = [row for row in history.rows if row["seed"] == seed]
         if seed in history.final_return:
             saved["final"] = [history.final_return[seed], history.final_distance[seed]]
+        if seed in history.final_falls:
+            saved["falls"] = history.final_falls[seed]
     return checkpoint
 
 
@@ -52,5 +54,6 @@ def restore(monitor: Monitor, checkpoint: Checkpoint) -> bool:
             history.failures[seed] = saved["episodes"]["failure"]
         elif agent.step == monitor.last_step and "final" in saved:
             history.final_return[seed], history.final_distance[seed] = saved["final"]
+            history.final_falls |= {seed: saved["falls"]} if "falls" in saved else {}
     history.rows.sort(key=lambda row: row["step"])
     return loop["started"]

@@ -33,7 +33,7 @@ def by_hand(policy, env, episodes=2):
         while not any(over):
             obs, reward, *over, _ = env.step(policy(obs))
             total += reward
-        results.append((total, over[0]))
+        results.append((total, over[0] and not over[1]))
     return np.transpose(results)
 
 
