@@ -21,6 +21,7 @@ copies: null         # simulated robots for each seed; null: the task's own, or 
 reward: null         # what the agent trains on: dense or terminal; null: the algorithm's own
 transfer: none       # none, weights, buffer, all, or a list of parts such as [weights,optimiser]
 healthy_steps: null  # steps on the healthy robot before a transfer; null: the algorithm's budget
+pretrain_fault: none # what that phase trains on in place of the healthy robot, such as random
 checkpoint: null     # transfer from this checkpoint or run folder, in place of a healthy phase
 plugins: []          # Python files that define algorithms
 eval: {}             # the evaluation settings

@@ -27,6 +27,7 @@ from fadapt.settings import (
 Activation = Literal["relu", "silu", "tanh"]
 Optimiser = Literal["adam", "muon"]
 PARTS = ("weights", "normaliser", "optimiser", "buffer", "retrieval")
+ADAPTING_STEPS = 10_000  # for each robot: 200 seconds at 50 Hz
 
 
 def with_normalisers(parts: Collection[str]) -> set[str]:
@@ -106,6 +107,11 @@ class AgentConfig(Settings):
         if values and self.default_steps == self.task_rule["tasks"]["short"]["steps"]:
             return values["steps"]
         return self.default_steps
+
+    def phase_budget(self, spaces: Spaces, copies: int, adapting: bool) -> int:
+        """The same on `copies` robots. A task made for many gives a few only a little time."""
+        steps = self.budget(replace(spaces, copies=copies))
+        return min(steps, ADAPTING_STEPS * copies) if adapting and copies < spaces.copies else steps
 
     def _for_task(self, spaces: Spaces, copies: int) -> dict[str, Any]:
         if not self.task_rule:

@@ -46,12 +46,28 @@ def checked_points(command: Command) -> list[tuple[DictConfig, Job]]:
             )
         if any(job.options.healthy_steps for job in jobs):
             notes.append("healthy_steps has no effect with transfer=none.")
-    for job in jobs:
-        if job.checkpoint and job.options.healthy_steps:
+        if any(map(_asks_to_pretrain, jobs)):
+            raise InputError(
+                "pretrain_fault is for the phase before a transfer, so it needs transfer=all or "
+                "the like. To train on that fault alone, give it as fault."
+            )
+    for job in (job for job in jobs if job.checkpoint):
+        if job.options.healthy_steps:
             notes.append("healthy_steps has no effect with a checkpoint.")
+        if _asks_to_pretrain(job):
+            notes.append("pretrain_fault has no effect with a checkpoint.")
+        kept = [f"env.{k}={v}" for k, v in job.inherited_env.items() if k not in job.options.env]
+        notes += [f"As in the checkpoint's run: {' '.join(kept)}"] if kept else []
     for note in dict.fromkeys(notes):
         say(note)
     return points
+
+
+def _asks_to_pretrain(job: Job) -> bool:
+    fault = job.options.pretrain_fault
+    if isinstance(fault, dict):
+        fault = fault.get("faults") or fault.get("name")
+    return fault not in (None, "none")
 
 
 def train(jobs: list[Job]) -> int:

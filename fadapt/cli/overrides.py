@@ -16,7 +16,9 @@ from fadapt.settings import CONF
 MAX_JOBS = 10_000
 BUNDLES = ("study", "search")  # groups whose files set top-level keys
 TEXT = ("seed", "output_dir", "wandb.project", "wandb.entity")  # a comma in these is no sweep
-REMOVABLE = ("env.", "fault.", "algo.", "eval.", "hydra")  # `~KEY` leaves these at their defaults
+FAULTS = ("fault", "pretrain_fault")
+# `~KEY` leaves these at their defaults.
+REMOVABLE = ("env.", "fault.", "pretrain_fault.", "algo.", "eval.", "hydra")
 
 Groups = Mapping[str, Sequence[str]]
 
@@ -82,7 +84,7 @@ def for_hydra(overrides: Iterable[Override], groups: Groups, listed: Collection[
         key, line = override.key_or_group, override.input_line or ""
         text, value = line.partition("=")[2], override.value()
         name = value.text if isinstance(value, QuotedString) else value
-        if key in ("fault", "preset") and name is None:
+        if key in (*FAULTS, "preset") and name is None:
             name = "none"
         if override.is_delete() and not key.startswith(REMOVABLE):
             raise InputError(f"{line}: {key} cannot be removed. Give it a value.")
@@ -99,8 +101,12 @@ def for_hydra(overrides: Iterable[Override], groups: Groups, listed: Collection[
             lines.append(f"{plus}{key}={name}")
             if (CONF / key / f"{name}.yaml").exists():
                 lines += _naming(key, str(name))
-        elif key == "fault" and isinstance(name, list):
-            lines.append(f"++fault.faults={text}")
+        elif key in FAULTS and isinstance(name, list):
+            lines.append(f"++{key}.faults={text}")
+        elif key == "pretrain_fault" and name in groups["fault"] and not shipped("fault", name):
+            lines.append(f"+fault@{key}={name}")  # a file of the user's own
+        elif key == "pretrain_fault" and not isinstance(name, dict):
+            lines += _naming(key, text if value else "none")
         elif key in NAMED and isinstance(name, list):
             raise InputError(f"{key} takes one name. To sweep, write {key}=a,b without brackets.")
         elif key in NAMED and not isinstance(name, dict):
@@ -119,7 +125,7 @@ def _has_default(key: str, groups: Groups) -> bool:
 
 def _naming(key: str, name: str) -> list[str]:
     """Overrides that choose `name`, even where a study names another or lists its own faults."""
-    return [f"++{key}.name={name}", *(["++fault.faults=null"] if key == "fault" else [])]
+    return [f"++{key}.name={name}", *([f"++{key}.faults=null"] if key in FAULTS else [])]
 
 
 def quoted(text: str) -> str:

@@ -13,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import InterpolationKeyError
 
 from fadapt.cli.sources import NAMED, changed, hydras_errors, shipped
+from fadapt.envs.making import find_robot
 from fadapt.errors import InputError
 from fadapt.experiment.jobs import make_job
 from fadapt.settings import read_conf
@@ -119,8 +120,12 @@ def _for_job(own: Tree, config: DictConfig) -> Tree:
     for group in ("env", "preset", "algo"):
         if isinstance(kept[group], dict):
             facts = shipped(group, kept[group].get("name"))
-            rule = {"tasks": facts["tasks"]} if "tasks" in facts else {}
-            kept[group] = changed(kept[group], rule if group == "algo" else facts)
+            if group == "algo":
+                facts = {"tasks": facts["tasks"]} if "tasks" in facts else {}
+            elif group == "env" and facts:  # a default, once typed, outranks a checkpoint's value
+                settings = {"max_episode_steps", *find_robot(facts["name"]).task.kwargs}
+                facts = {key: value for key, value in facts.items() if key not in settings}
+            kept[group] = changed(kept[group], facts)
     return kept
 
 

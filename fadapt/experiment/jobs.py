@@ -44,6 +44,8 @@ class Job:
     parts: tuple[str, ...]
     healthy: "Job | None"
     checkpoint: OwnCheckpoint | None
+    inherited_env: dict[str, Any]
+    """The task's settings in the phase before a transfer. They hold unless others are given."""
     output_dir: Path
 
     @property
@@ -53,6 +55,10 @@ class Job:
     @property
     def fault(self) -> str:
         return self.recipe["fault"]["name"]
+
+    @property
+    def pretrain_fault(self) -> dict[str, Any]:
+        return self.healthy.recipe["fault"] if self.healthy else {"name": "none"}
 
     @property
     def label(self) -> str:
@@ -137,6 +143,7 @@ class Job:
             "copies": self.copies,
             "healthy_copies": self.healthy and self.healthy.copies,
             "healthy_steps": self.healthy_steps,
+            "pretrain_fault": self.pretrain_fault,
             "reward": self.algo_settings["reward"],
             "preset": self.preset,
             "algo_settings": self.algo_settings,
@@ -145,8 +152,9 @@ class Job:
 
     def config(self) -> dict[str, Any]:
         """The command's settings, with every default filled in."""
+        overruled = {k: v for k, v in self.options.env.items() if k in self.inherited_env}
         return asdict(self.options) | {
-            "env": self.recipe["env"],
+            "env": overruled | self.recipe["env"],
             "fault": self.recipe["fault"],
             "algo": {"name": self.algo, **self.algo_settings},
             "seed": list(self.seeds),
@@ -155,6 +163,7 @@ class Job:
             "reward": self.algo_settings["reward"],
             "transfer": self.transfer,
             "healthy_steps": self.healthy_steps,
+            "pretrain_fault": self.pretrain_fault,
             "checkpoint": self.checkpoint and str(self.checkpoint.path),
             "eval": self.eval_settings,
         }
@@ -172,11 +181,13 @@ def make_job(config: Mapping[str, Any]) -> Job:
     agent = _agent_config(options, preset, own)
     healthy = _healthy_phase(config, options) if parts and not own else None
 
-    env = _make_env(options)
+    earlier = healthy.recipe["env"] if healthy else own.env if own else {}
+    inherited_env = earlier if earlier.get("name") == options.env["name"] else {}
+    env = _make_env(inherited_env | options.env, options.fault)
     spaces, recipe = agent.spaces_of(env), _plain(envs.recipe(env))
     copies = options.copies or (1 if parts else spaces.copies)
-    agent = agent.resolved(spaces, healthy.copies if healthy else copies)
-    default_steps = agent.budget(replace(spaces, copies=copies))
+    agent = agent.of(healthy.algo_settings) if healthy else agent.resolved(spaces, copies)
+    default_steps = agent.phase_budget(spaces, copies, adapting=bool(parts))
     steps = options.steps or (THESIS_STEPS if thesis else default_steps)
     job = Job(
         options=options,
@@ -196,6 +207,7 @@ def make_job(config: Mapping[str, Any]) -> Job:
         parts=parts,
         healthy=healthy,
         checkpoint=own,
+        inherited_env=inherited_env,
         output_dir=Path(options.output_dir).expanduser().absolute(),
     )
     if not job.steps_taken:
@@ -234,16 +246,17 @@ def _agent_config(
 
 def _healthy_phase(config: Mapping[str, Any], options: ExperimentConfig) -> Job:
     steps = options.healthy_steps
-    phase = {"fault": {"name": "none"}, "transfer": "none", "healthy_steps": None}
+    phase = {"fault": options.pretrain_fault, "pretrain_fault": "none"}
+    phase |= {"transfer": "none", "healthy_steps": None}
     budget = None if steps is None else checked_steps(steps, "healthy_steps")
     return make_job({**config, **phase, "steps": budget})
 
 
-def _make_env(options: ExperimentConfig) -> Any:
-    if "fault" in options.env:
+def _make_env(settings: dict[str, Any], fault: Any) -> Any:
+    if "fault" in settings:
         raise InputError("Give the fault as fault=NAME, not as env.fault.")
     try:
-        return envs.make_env(**options.env, fault=options.fault)
+        return envs.make_env(**settings, fault=fault)
     except InputError as error:
         raise NoSuchRobot(error) from error
 

@@ -54,6 +54,7 @@ class ExperimentConfig(Settings):
     reward: str | None
     transfer: str | list[str]
     healthy_steps: int | None
+    pretrain_fault: Any
     checkpoint: str | None
     plugins: str | list[str]
     eval: dict[str, Any]

@@ -52,6 +52,8 @@ class OwnCheckpoint:
     path: Path
     digest: str
     shared: dict[str, Any]
+    env: dict[str, Any]
+    """The settings of the task that it was trained on, if it lies in a run folder."""
 
     @staticmethod
     def at(location: str, seeds: Sequence[int]) -> "OwnCheckpoint":
@@ -66,10 +68,12 @@ class OwnCheckpoint:
                 if damage := run.damage():
                     raise InputError(f"checkpoint: {damage}")
             shared = Checkpoint.read(runs[0].checkpoint).shared
-            return OwnCheckpoint(path, runs[0].summary()["settings"], shared)
+            return OwnCheckpoint(path, runs[0].summary()["settings"], shared, _task_of(runs[0]))
         path = RunFolder(path).checkpoint if path.is_dir() else path
         shared = Checkpoint.read(path).shared
-        return OwnCheckpoint(path, _file_digest(path), shared)
+        run = RunFolder(path.parent)
+        env = _task_of(run) if path == run.checkpoint else {}
+        return OwnCheckpoint(path, _file_digest(path), shared, env)
 
     def check_unchanged(self) -> None:
         if self.path.is_file() and _file_digest(self.path) != self.digest:
@@ -77,6 +81,14 @@ class OwnCheckpoint:
 
     def file(self, seed: int) -> Path:
         return RunFolder.of(self.path, seed).checkpoint if self.path.is_dir() else self.path
+
+
+def _task_of(run: RunFolder) -> dict[str, Any]:
+    try:
+        env = run.config()["run"]["recipe"]["env"]
+    except (InputError, KeyError, TypeError):  # another tool's config.yaml, or none
+        return {}
+    return {key: value for key, value in env.items() if key != "model_digest"}
 
 
 def _file_digest(path: Path) -> str:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -37,8 +36,9 @@ def fit(
     for each seed, and stops training by returning True. Ctrl-C stops it too; the agent stays
     usable and the history so far is returned.
     """
-    phase = replace(agent.spaces, copies=checked("copies", copies or agent.copies, Size))
-    steps = agent.config.budget(phase) if steps is None else steps
+    robots = checked("copies", copies or agent.copies, Size)
+    if steps is None:
+        steps = agent.config.phase_budget(agent.spaces, robots, agent.experience > 0)
     evaluation = _evaluation(eval)
     with standard_conditions(), closing(Trainer(agent, env, steps, evaluation, copies)) as trainer:
         try:

@@ -50,7 +50,7 @@ def test_an_agent_keeps_the_values_of_its_healthy_phase(herd, monkeypatch):
 
 @pytest.mark.parametrize(
     ("line", "before", "after"),
-    [("copies=16", None, 1_500_000), ("", None, 1_500_000), ("transfer=all", 1_500_000, 500_000)],
+    [("copies=16", None, 1_500_000), ("", None, 1_500_000), ("transfer=all", 1_500_000, 10_000)],
 )
 def test_the_budget_goes_by_the_copies_of_each_phase(line, before, after, herd, monkeypatch):
     (job,) = jobs_of(Command(f"{herd} algo=ppo".split()))
