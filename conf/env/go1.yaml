@@ -11,4 +11,5 @@ faults:  # its own sizes, which come before those in conf/fault
   damping: {scale: 30.0}
   friction: {torque: 5.0}
   mass: {body: trunk, mass: 5.0}
+  dangling: {body: FR_calf}
   sensor_offset: {offset: 0.3}

@@ -18,6 +18,7 @@ from fadapt.envs.making import find_robot
 from fadapt.envs.normalising import measuring
 from fadapt.envs.observations import named
 from fadapt.envs.tasks.single import TaskEnv
+from fadapt.envs.vector.batch import dangles
 from fadapt.envs.vector.interface import Copies
 from fadapt.envs.vector.plain import PlainCopies
 from fadapt.envs.vector.source import Source
@@ -111,9 +112,9 @@ class Bench:
         self, faults: Sequence[Fault | None], seeds: range, count: Callable[[int], Any]
     ) -> Evaluation:
         most = BATCHED_COPIES if self.source.batches else PLAIN_COPIES
-        groups = len(faults) if self._policy_remembers(seeds) else ceil(len(faults) / most)
+        groups = _groups(faults, 1 if self._policy_remembers(seeds) else most)
         result = Evaluation.empty(len(faults), len(seeds))
-        for rows in np.array_split(np.arange(len(faults)), groups):
+        for rows in groups:
             with ExitStack() as cleanup:
                 copies = self._copies([faults[row] for row in rows], cleanup)
                 every = np.arange(copies.count)
@@ -144,12 +145,20 @@ class Bench:
         return PlainCopies(robots)
 
 
+def _groups(faults: Sequence[Fault | None], most: int) -> list[np.ndarray]:
+    """Dangling links play apart, so that every copy has the model that it would have alone."""
+    apart = np.array([dangles(fault) for fault in faults])
+    kinds = (rows for rows in (np.flatnonzero(~apart), np.flatnonzero(apart)) if len(rows))
+    return [group for rows in kinds for group in np.array_split(rows, ceil(len(rows) / most))]
+
+
 def _replace_faults(layer: FaultyEnv, faults: list[Fault]) -> None:
     """In place, so that they act beneath any history or wrapper, as those of `make_env` do."""
     core = layer.unwrapped
     if isinstance(core, TaskEnv):
         core.task.model = core.copies.nominal_model()  # with the user's edits
         layer.injector = core.break_with(faults)
+        vars(layer).pop("parts", None)  # Those of the model that it had.
     else:
         layer.injector.remove()
         vars(layer).update(vars(FaultyEnv(layer.env, faults)))

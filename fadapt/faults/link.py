@@ -62,10 +62,18 @@ class Link:
 
     def particles(self) -> np.ndarray:
         """Where equal masses lie that fill a box with the body's centre of mass and inertia."""
-        moments, axes = self.model.body_inertia[self.body], np.empty(9)
-        mujoco.mju_quat2Mat(axes, self.model.body_iquat[self.body])
-        spread = np.sqrt((moments.sum() / 2 - moments).clip(0) / self.mass)
-        return self.model.body_ipos[self.body] + (_GRID * spread) @ axes.reshape(3, 3).T
+        return particles(self.model, self.body, self.body)
+
+
+def particles(model: Any, body: int, carrier: int) -> np.ndarray:
+    """A body's particles, in the frame of itself or of a `carrier` to which it is fixed."""
+    moments = model.body_inertia[body]
+    spread = np.sqrt((moments.sum() / 2 - moments).clip(0) / model.body_mass[body])
+    points = model.body_ipos[body] + rotate_all(_GRID * spread, model.body_iquat[body])
+    while body != carrier:
+        points = model.body_pos[body] + rotate_all(points, model.body_quat[body])
+        body = model.body_parentid[body]
+    return points
 
 
 def place(
@@ -116,6 +124,12 @@ def rotate(vector: np.ndarray, quaternion: np.ndarray) -> np.ndarray:
     result = np.empty(3)
     mujoco.mju_rotVecQuat(result, vector, quaternion)
     return result
+
+
+def rotate_all(points: np.ndarray, quaternion: np.ndarray) -> np.ndarray:
+    matrix = np.empty(9)
+    mujoco.mju_quat2Mat(matrix, quaternion)
+    return points @ matrix.reshape(3, 3).T
 
 
 def _where(owners: np.ndarray, body: int) -> list[int]:

@@ -28,7 +28,7 @@ class Offsets:
 class Parts:
     """A robot's joints, bodies, actuators and sensors (its observation's entries).
 
-    `labels[kind][i]` is the name of part `i`, or `i` itself if it has no name of its own.
+    `labels[kind][i]` is the name of part `i`, or its number if it has no name of its own.
     `model` is an `MjModel`, or None outside MuJoCo. `sensor_names` name the first entries of the
     observation. Without `offsets`, an action is the model's controls. `rescaling` gives the
     task's own actions, and how ours map to them, where wrappers lie between the two.
@@ -74,7 +74,12 @@ class Parts:
             self.positions = motors.position_controls(model)
         unnamed = self.layout.names if self.layout else [""] * sensors
         names["sensor"] = [*sensor_names, *unnamed[len(sensor_names) :]][:sensors]
-        self.labels = {kind: _labels(found) for kind, found in names.items()}
+        self.own = {kind: list(range(len(found))) for kind, found in names.items()}
+        """The indices that users count: all but those of a dangling link's hinge and end."""
+        if model is not None:
+            rows = readings.own_rows(model)
+            self.own |= {kind: rows[kind].tolist() for kind in ("body", "joint")}
+        self.labels = {kind: _labels(found, self.own[kind]) for kind, found in names.items()}
 
     @classmethod
     def of(cls, env: gym.Env) -> "Parts":
@@ -168,11 +173,12 @@ class Parts:
         """The indices of the parts that `target` names, in order and without repeats."""
         labels = self.labels[kind]
         if target == "all":
-            return list(range(len(labels)))
+            return list(self.own[kind])
         wanted = [target] if isinstance(target, str | int) else target
         if not wanted:
             raise InputError(f"Name the {kind} to break: one of {', '.join(map(str, labels))}.")
-        known = {str(index): [index] for index in range(len(labels))} | self._aliases.get(kind, {})
+        known = {str(number): [index] for number, index in enumerate(self.own[kind])}
+        known |= self._aliases.get(kind, {})
         known |= {str(label): [index] for index, label in enumerate(labels)}
         for name in wanted:
             if str(name) not in known:
@@ -214,8 +220,8 @@ class Parts:
         return self.labels["sensor"][sensor] == "error.z"
 
 
-def _labels(names: list[str]) -> list[str | int]:
-    return [name if name and names.count(name) == 1 else i for i, name in enumerate(names)]
+def _labels(names: list[str], own: list[int]) -> list[str | int]:
+    return [n if n and names.count(n) == 1 else own.index(i) for i, n in enumerate(names)]
 
 
 def _body_name(model: Any, index: int) -> str:

@@ -11,6 +11,19 @@ import numpy as np
 
 EXTRA = "fadapt:"
 """Begins the name of all that a fault adds to a model, which no observation shows."""
+STUMP = f"{EXTRA}stump:"
+
+
+def own_rows(model: Any) -> dict[str, np.ndarray]:
+    """Where the task's own bodies, joints and coordinates lie in a model that has stumps."""
+    stumps = [body for body in range(model.nbody) if model.body(body).name.startswith(STUMP)]
+    joints = model.body_jntadr[stumps]
+    return {
+        "body": np.delete(np.arange(model.nbody), stumps),
+        "joint": np.delete(np.arange(model.njnt), joints),
+        "qpos": np.delete(np.arange(model.nq), model.jnt_qposadr[joints]),
+        "dof": np.delete(np.arange(model.nv), model.jnt_dofadr[joints]),
+    }
 
 
 class Layout:

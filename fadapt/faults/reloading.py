@@ -9,8 +9,9 @@ from gymnasium.envs.mujoco import MujocoEnv
 
 from fadapt.errors import InputError
 from fadapt.faults.editor import quietly
+from fadapt.faults.readings import own_rows
 from fadapt.faults.spares import compile_with_spares
-from fadapt.faults.stumps import Disguise, add_stumps, hide_stumps, own_rows
+from fadapt.faults.stumps import Disguise, add_stumps, hide_stumps
 
 
 def install(core: Any, model: Any, data: Any) -> None:

@@ -48,6 +48,15 @@ def wake(editor: Editor, spare: int, capsule: int) -> None:
         editor.add("pair_margin", pairs, _NEVER)
 
 
+def retire(editor: Editor, geom: int) -> None:
+    """Make a geom invisible and untouchable."""
+    for field, place in (("contype", geom), ("conaffinity", geom), ("rgba", (geom, 3))):
+        editor.set(f"geom_{field}", place, 0)
+    editor.set("geom_fluid", geom, 0)
+    if len(pairs := _pairs_of(editor.model, geom)):
+        editor.add("pair_margin", pairs, -_NEVER)
+
+
 @quietly()
 def compile_with_spares(spec: Any, bodies: Iterable[int] | None = None) -> Any:
     """The model of an `MjSpec`, in which `bodies` (by default, all its links) are ready to bend.

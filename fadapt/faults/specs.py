@@ -36,7 +36,7 @@ def write_fault(name: str, fault: Fault, parts: Parts) -> dict[str, Any]:
     target: Any = [labels[index] for index in indices]
     if len(indices) == 1 < len(labels):
         (target,) = target
-    elif all(i in indices or fault.obstacle(parts, i) for i in range(len(labels))):
+    elif all(i in indices or fault.obstacle(parts, i) for i in parts.own[fault.part]):
         target = "all"
     return as_data(replace(fault, **{fault.part: target})) | {"name": name}
 

@@ -1,17 +1,15 @@
-"""The extra body and hinge on which a broken link dangles, hidden from a Gymnasium task."""
+"""The extra body and hinge on which a broken link dangles, which no task sees."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from fadapt.faults.base import Fault
-from fadapt.faults.readings import EXTRA
-from fadapt.faults.spares import add_spare, capsule_of, hide, hinge_of
+from fadapt.faults.link import Link
+from fadapt.faults.readings import STUMP, own_rows
+from fadapt.faults.spares import add_spare, capsule_of, hide, hinge_of, spare_of
 
-_STUMP = f"{EXTRA}stump:"
 _READINGS = {
     "qpos": ("qpos",),
     "dof": ("qvel", "qfrc_actuator"),
@@ -19,19 +17,43 @@ _READINGS = {
 }
 
 
-def is_stump(model: Any, body: int) -> bool:
-    return body < model.nbody and model.body(body).name.startswith(_STUMP)
+def stump_of(model: Any, link: int) -> int | None:
+    children = np.flatnonzero(model.body_parentid == link).tolist()
+    return next((body for body in children if model.body(body).name.startswith(STUMP)), None)
+
+
+def can_dangle(model: Any, body: int) -> bool:
+    """Whether it is a link on a hinge, with no other joint beyond it."""
+    beyond = np.flatnonzero(model.body_weldid[model.body_parentid] == body).tolist()
+    jointed = {child for child in beyond if model.body_jntnum[child]} - {stump_of(model, body)}
+    is_link = capsule_of(model, body) is not None and hinge_of(model, body) is not None
+    return is_link and not jointed and not model.body(body).name.startswith(STUMP)
+
+
+def fixed_to_end(link: Link) -> dict[str, list[int]]:
+    """The bodies, geoms and sites that go with a link's end when it breaks, such as a foot."""
+    model = link.model
+    found = {kind: [i for k, i in link.carried if k == kind] for kind in ("body", "geom", "site")}
+    found["body"] = [body for body in found["body"] if not model.body_jntnum[body]]
+    for body in found["body"]:  # The list grows as it is read.
+        found["body"] += np.flatnonzero(model.body_parentid == body).tolist()
+        geoms = np.flatnonzero(model.geom_bodyid == body).tolist()
+        found["geom"] += [geom for geom in geoms if geom != spare_of(model, body)]
+        found["site"] += np.flatnonzero(model.site_bodyid == body).tolist()
+    return found
 
 
 def add_stumps(spec: Any, plain: Any, links: list[int]) -> None:
-    """Give each of these bodies, which have no children, a child on a hinge like their own."""
-    bodies = {body.id: body for body in spec.bodies}  # A spec forgets ids at its first edit.
-    for link in set(links):
-        name, hinge = f"{_STUMP}{link}", plain.joint(hinge_of(plain, link))
-        capsule = plain.geom(capsule_of(plain, link))
-        stump = bodies[link].add_body(name=name, pos=hinge.pos)
-        stump.add_joint(name=name, type=mujoco.mjtJoint.mjJNT_HINGE, axis=hinge.axis, range=(-1, 1))
-        add_spare(spec, stump, capsule, name).mass = 1e-3  # A moving body must compile with one.
+    """Give each link a child on a hinge like its own, with doubles of the geoms at its end."""
+    bodies = spec.bodies  # A spec forgets ids at its first edit.
+    for index in sorted(set(links)):
+        link, name = Link(plain, index), f"{STUMP}{index}"
+        stump = bodies[index].add_body(name=name, pos=link.start + link.length * link.direction)
+        hinge = mujoco.mjtJoint.mjJNT_HINGE
+        stump.add_joint(name=name, type=hinge, axis=link.hinge_axis, range=(-1, 1))
+        for geom in (link.geom, *fixed_to_end(link)["geom"]):
+            double = add_spare(spec, stump, plain.geom(geom), f"{name}:{geom}")
+            double.mass = 1e-3  # A moving body must compile with one.
 
 
 def hide_stumps(model: Any, plain: Any) -> None:
@@ -40,25 +62,37 @@ def hide_stumps(model: Any, plain: Any) -> None:
     for field in ("body_mass", "body_inertia"):
         getattr(model, field)[:] = 0
         getattr(model, field)[own] = getattr(plain, field)
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
     for stump in np.setdiff1d(np.arange(model.nbody), own):
-        hide(model, model.body_geomadr[stump], capsule_of(model, stump - 1) or 0)
+        _take_over_end(model, data, stump)
         joint, dof = model.body_jntadr[stump], model.body_dofadr[stump]
         model.jnt_limited[joint], model.jnt_range[joint] = True, (-math.pi, math.pi)
+        model.qpos0[model.jnt_qposadr[joint]] = 0
         model.jnt_stiffness[joint] = model.dof_frictionloss[dof] = 0
         model.dof_armature[dof] = model.dof_damping[dof] = 1
-    mujoco.mj_setConst(model, mujoco.MjData(model))
+    mujoco.mj_setConst(model, data)
 
 
-def own_rows(model: Any) -> dict[str, np.ndarray]:
-    """Where the task's own bodies, joints and coordinates lie in a model that has stumps."""
-    stumps = [body for body in range(model.nbody) if is_stump(model, body)]
-    joints = model.body_jntadr[stumps]
-    return {
-        "body": np.delete(np.arange(model.nbody), stumps),
-        "joint": np.delete(np.arange(model.njnt), joints),
-        "qpos": np.delete(np.arange(model.nq), model.jnt_qposadr[joints]),
-        "dof": np.delete(np.arange(model.nv), model.jnt_dofadr[joints]),
-    }
+def _take_over_end(model: Any, data: Any, stump: int) -> None:
+    """Put each double where its geom is. The sites move over, unless a tendon runs through them."""
+
+    def attach(kind: str, item: int, original: int) -> None:
+        frame, facing = data.xmat[stump].reshape(3, 3), np.empty(4)
+        place, turn = (getattr(data, f"{kind}_{field}")[original] for field in ("xpos", "xmat"))
+        mujoco.mju_mat2Quat(facing, (frame.T @ turn.reshape(3, 3)).ravel())
+        getattr(model, f"{kind}_pos")[item] = (place - data.xpos[stump]) @ frame
+        getattr(model, f"{kind}_quat")[item] = facing
+
+    link = Link(model, int(model.body_parentid[stump]))
+    end = fixed_to_end(link)
+    for double, geom in enumerate((link.geom, *end["geom"]), model.body_geomadr[stump]):
+        hide(model, double, geom)
+        attach("geom", double, geom)
+    threaded = model.wrap_objid[model.wrap_type == mujoco.mjtWrap.mjWRAP_SITE.value]
+    for site in set(end["site"]) - set(threaded.tolist()):
+        model.site_bodyid[site] = stump
+        attach("site", site, site)
 
 
 class Disguise:
@@ -70,12 +104,6 @@ class Disguise:
 
     def put_on(self) -> None:
         self._core.reset_model, self._core._get_obs = self._reset_model, self._get_obs
-
-    def aimed(self, fault: Fault, indices: list[int]) -> Fault:
-        """`fault`, aimed at the same parts of the larger model, whose indices have moved."""
-        if fault.part not in ("body", "joint"):
-            return fault
-        return replace(fault, **{fault.part: self.rows[fault.part][indices].tolist()})
 
     def copy_state(self, data: Any) -> None:
         """Put the larger model's `data` in the state that the task chose."""

@@ -37,10 +37,7 @@ class FaultyEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if lacking := [(fault, body) for fault, body in links if not fault.is_ready(parts, body)]:
             dangling = [body for fault, body in lacking if isinstance(fault, DanglingLink)]
             bending = [body for _, body in lacking if body not in dangling]
-            aims = [fault.locate(parts) for fault in listed]
             self._disguise = reload(env.unwrapped, bending, dangling)
-            if self._disguise:
-                listed = [*map(self._disguise.aimed, listed, aims)]
             parts = Parts.of(env)
         self.injector = Injector(parts, listed)
         self._watch()

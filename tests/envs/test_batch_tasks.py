@@ -45,6 +45,7 @@ def together(copies, which, seeds, actions):
 def test_each_copy_matches_one_environment_with_its_fault(robot, threads, monkeypatch):
     monkeypatch.setenv("FADAPT_PHYSICS_THREADS", threads)
     names = ROBOTS[robot].shipped if threads != "1" else ["dead"]
+    names = [name for name in names if name != "dangling"]  # It has a larger model.
     faults = [None, *({"name": name, "schedule": "sudden", "start": 3} for name in names)]
     faults += ["bent+noisy+sensor_delay", {"name": "mass+actuator", "schedule": "random"}]
     env = make_env(robot)

@@ -44,7 +44,7 @@ def damage(pixels):
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_describe_lists_parts_and_the_faults_that_apply(robot, capsys):
     describe.main([robot])
-    available = capsys.readouterr().out.partition("Faults that need")[0]
+    available = re.split("Faults that need|Schedules", capsys.readouterr().out)[0]
     parts, _, faults = available.partition("Faults")
     assert re.findall(r"(?m)^ (\w+)", faults)[1:] == ROBOTS[robot].shipped
     for labels in make_env(robot).parts.labels.values():

@@ -42,7 +42,7 @@ class Arm:
         self.servos.replace_actuators(spec)
         scenes.add_site(spec, data, hand, tip, _TIP)
         floor = _furnish(spec, drawn, data, root, settings.floor, self.reach)
-        self.model = compile_with_spares(spec)
+        self.spec, self.model = spec, compile_with_spares(spec)
         self.site, self.marker = self.model.site(_TIP).id, self.model.body(_MARKER).mocapid[0]
         self._size_servos(settings, data, rate)
         bounds = settings.action_scale * self.servos.units

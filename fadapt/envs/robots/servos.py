@@ -1,9 +1,10 @@
 """Position servos in place of a model's own actuators, with its own gains where it has any."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 import mujoco
 import numpy as np
@@ -200,6 +201,21 @@ class Servos:
             model.dof_damping[dof] += 2 * inertia * _HOLDING
         mujoco.mj_setConst(model, mujoco.MjData(model))
         return home
+
+    def renumbered(self, rows: dict[str, np.ndarray]) -> Self:
+        """The same servos in a larger model, which has the bodies and joints at these `rows`."""
+        servos, joints = copy(self), rows["joint"].tolist()
+        servos.qpos, servos.dofs = rows["qpos"][self.qpos], rows["dof"][self.dofs]
+        servos.bodies = rows["body"][self.bodies]
+        servos.motors = [
+            replace(
+                motor,
+                target=motor.target if motor.on_tendon else joints[motor.target],
+                joints=tuple(joints[joint] for joint in motor.joints),
+            )
+            for motor in self.motors
+        ]
+        return servos
 
     def guesses(self) -> dict[str, Any]:
         gains = {name: getattr(self, name).tolist() for name in ("stiffness", "damping", "torque")}

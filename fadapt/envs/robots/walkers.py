@@ -43,7 +43,7 @@ class Walker:
         for number, (foot, sole) in enumerate(stance.feet.items()):
             scenes.add_site(spec, stance.data, foot, sole, f"fadapt:foot:{number}")
         scenes.add_view(spec, drawn, trunk, 3.2 * self.leg_length, -0.3 * stance.height)
-        self.model = compile_with_spares(spec)
+        self.spec, self.model = spec, compile_with_spares(spec)
         self.controls = self._install(self.model, stance)
         self.model.key_qpos[0, stance.up] += 0.02 * stance.height  # Room for a varied first pose.
         self.sites = [self.model.site(f"fadapt:foot:{n}").id for n in range(len(stance.feet))]

@@ -1,7 +1,8 @@
 """A task whose readings, reward and ending are written once, over arrays."""
 
 from abc import ABC, abstractmethod
-from copy import deepcopy
+from collections.abc import Callable
+from copy import copy, deepcopy
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -10,10 +11,12 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from fadapt.envs.robots.growing import with_stumps
 from fadapt.envs.robots.scenes import label, rounded
 from fadapt.envs.robots.servos import Servos
 from fadapt.errors import unknown
 from fadapt.faults.parts import Offsets
+from fadapt.faults.readings import own_rows
 from fadapt.faults.registry import Catalogue
 from fadapt.settings import NonNegative, Positive, Settings, Within, checked, read_conf
 
@@ -89,6 +92,8 @@ class Task(ABC):
 
     model: Any
     """The healthy robot, with one keyframe, from which episodes start."""
+    build: Callable[[], Any]
+    """Makes the robot again. Its `spec` could not be kept, since a spec cannot be pickled."""
     offsets: Offsets
     sites: list[int]
     sensors: dict[str, float]
@@ -124,6 +129,13 @@ class Task(ABC):
 
     def goal_distances(self, now: State) -> Array:
         return np.full(len(now.qpos), np.nan)
+
+    def with_stumps(self, model: Any) -> Self:
+        """The same task on `model`, with the hidden hinges that a dangling link needs."""
+        task, root = copy(self), model.body_rootid[self.servos.bodies[0]]
+        task.model = with_stumps(self.build().spec, model, root)
+        task.servos = self.servos.renumbered(own_rows(task.model))
+        return task
 
     def catalogue(self) -> Catalogue:
         """Faults sized to the model, and aimed at its third motor: on most, a knee or an elbow."""

@@ -1,8 +1,9 @@
 """Bringing the tip of any arm to random goals."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import mujoco
 import numpy as np
@@ -34,7 +35,8 @@ class Reach(Task):
     goal_names = ("goal.x", "goal.y", "goal.z")
 
     def __init__(self, path: Path, settings: ReachSettings) -> None:
-        arm = Arm(path, settings, self.rate)
+        self.build = partial(Arm, path, settings, self.rate)
+        arm = self.build()
         super().__init__(settings, arm.servos)
         self.model, self.sites, self.guesses = arm.model, [arm.site], arm.guesses
         self.offsets = Offsets(np.zeros(self.model.nu))
@@ -46,6 +48,11 @@ class Reach(Task):
         joints = self.model.dof_jntid[self.servos.dofs]
         limited, ranges = self.model.jnt_limited[joints, None], self.model.jnt_range[joints]
         self._limits = np.where(limited, ranges, [-np.inf, np.inf]).T
+
+    def with_stumps(self, model: Any) -> Self:
+        task = super().with_stumps(model)
+        task._scratch = posed(task.model, task.model.key_qpos[0])
+        return task
 
     def start(self, rng: np.random.Generator) -> tuple[Array, dict[str, Array]]:
         """The goal is where the healthy arm has its tip in a random pose, so it can be reached."""

@@ -38,7 +38,6 @@ class TaskEnv(gym.Env[Array, Array]):
         self._renderer: Any = None
         self.guesses, self.sensor_names = task.guesses, tuple(task.sensors)
         self.default_copies, self.offsets = task.default_copies, task.offsets
-        self.data = mujoco.MjData(task.model)
         self.break_with(None)
         self.observation_space = self.copies.observation_space
         self.action_space = self.copies.action_space
@@ -47,7 +46,9 @@ class TaskEnv(gym.Env[Array, Array]):
     def break_with(self, faults: Any) -> Injector:
         """Start afresh, with a robot that has these faults."""
         self.copies = TaskCopies(self.task, [faults])
-        self.model = self.copies.physics.model
+        self.task, self.model = self.copies.task, self.copies.physics.model
+        self.data = mujoco.MjData(self.model)
+        self.close()  # A renderer would go on drawing the old model.
         self._update_data()
         return self.copies.injectors[0]
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fadapt.envs.tasks.base import TaskSettings
+from fadapt.faults.readings import own_rows
 
 FIELDS = (
     *("body_mass", "body_inertia", "geom_friction", "pair_friction"),
@@ -19,13 +20,16 @@ class Variation:
         self._spreads = settings.vary_mass, settings.vary_friction, settings.vary_gain
         self.nominal = {field: getattr(model, field).copy() for field in FIELDS}
         self._written = dict(self.nominal)
+        own = own_rows(model)["body"]  # A seed draws the same robot with or without stumps.
+        self._sizes = len(own), 1, model.nu
+        self._draws = np.searchsorted(own, np.arange(model.nbody), "right") - 1
 
     def apply(self, model: Any, rng: np.random.Generator) -> None:
         mass, friction, gain = (
             1 + spread * rng.uniform(-1, 1, (size, 1))
-            for spread, size in zip(self._spreads, (model.nbody, 1, model.nu), strict=True)
+            for spread, size in zip(self._spreads, self._sizes, strict=True)
         )
-        factors = mass[:, 0], mass, friction, friction, gain, gain
+        factors = mass[self._draws, 0], mass[self._draws], friction, friction, gain, gain
         for field, factor in zip(FIELDS, factors, strict=True):
             self._written[field] = getattr(model, field)[:] = self.nominal[field] * factor
 

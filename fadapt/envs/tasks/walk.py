@@ -1,6 +1,7 @@
 """Walking at a commanded velocity, for any legged robot with a free base."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,8 @@ class Walk(Task):
     goal_names = ("command.forward", "command.sideways", "command.turn")
 
     def __init__(self, path: Path, settings: WalkSettings) -> None:
-        robot = Walker(path, settings, self.rate)
+        self.build = partial(Walker, path, settings, self.rate)
+        robot = self.build()
         super().__init__(settings, robot.servos)
         self.model, self.sites, self.guesses = robot.model, robot.sites, robot.guesses
         self.offsets = Offsets(robot.controls)

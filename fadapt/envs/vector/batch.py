@@ -9,13 +9,15 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 
+from fadapt.envs.robots.growing import has_stumps
 from fadapt.envs.tasks.base import Array, State, Task
 from fadapt.envs.tasks.variation import FIELDS, Variation
 from fadapt.envs.vector.interface import Copies, Indices, Observations, Step
 from fadapt.envs.vector.physics import Physics
 from fadapt.errors import InputError
-from fadapt.faults import Injector
+from fadapt.faults import DanglingLink, Injector
 from fadapt.faults.parts import Parts
+from fadapt.faults.specs import read_faults
 
 _BLOCK = 32  # Steps of sensor noise that a copy draws at once.
 
@@ -31,6 +33,8 @@ class TaskCopies(Copies):
     def __init__(
         self, task: Task, faults: Sequence[Any], limit: int | None = None, model: Any = None
     ) -> None:
+        if any(map(dangles, faults)) and not has_stumps(model or task.model):
+            task, model = task.with_stumps(model or task.model), None
         self.task, self.count, self.limit = task, len(faults), limit
         self.physics = Physics(model or task.model, self.count)
         self.variation = Variation(self.physics.model, task.settings)
@@ -52,7 +56,9 @@ class TaskCopies(Copies):
     def parts_of(self, model: Any) -> Parts:
         """A fault's sensors are the readings of one step, and not the whole observation."""
         task, readings = self.task, _unbounded(len(self.task.sensors))
-        return Parts(model, task.action_space, readings, list(task.sensors), task.offsets)
+        parts = Parts(model, task.action_space, readings, list(task.sensors), task.offsets)
+        parts.can_gain_joints = True
+        return parts
 
     def _injector(self, index: int, fault: Any) -> Injector:
         self.physics.load(index)
@@ -199,6 +205,11 @@ class TaskCopies(Copies):
         self.variation.remove(model)
         mujoco.mj_setConst(model, self.parts.scratch)
         return model
+
+
+def dangles(faults: Any) -> bool:
+    """Whether these faults need a larger model, which all the copies of their batch then share."""
+    return any(isinstance(fault, DanglingLink) for _, fault in read_faults(faults))
 
 
 def _unbounded(size: int) -> gym.spaces.Box:

@@ -12,15 +12,17 @@ from fadapt.faults.kinds.bodies import BodyFault
 from fadapt.faults.link import (
     Link,
     capsule_inertia,
+    particles,
     place,
     rotate,
+    rotate_all,
     weigh,
     weigh_capsule,
     weigh_particles,
 )
 from fadapt.faults.parts import Parts
-from fadapt.faults.spares import capsule_of, hinge_of, spare_of, wake
-from fadapt.faults.stumps import is_stump
+from fadapt.faults.spares import capsule_of, hinge_of, retire, spare_of, wake
+from fadapt.faults.stumps import can_dangle, fixed_to_end, stump_of
 from fadapt.settings import IN_CONF, defaults_from
 
 
@@ -91,10 +93,9 @@ class BentLink(LinkFault):
         if self.moves_mass and link.mass and link.is_uniform:
             _weigh_halves(editor, link, angle, normal, onward)
         elif self.moves_mass and link.mass:
-            points, matrix = link.particles(), np.empty(9)
-            mujoco.mju_quat2Mat(matrix, turn)
+            points = link.particles()
             outer = link.along(points) > 0
-            points[outer] = link.middle + (points[outer] - link.middle) @ matrix.reshape(3, 3).T
+            points[outer] = link.middle + rotate_all(points[outer] - link.middle, turn)
             weigh_particles(editor, index, points, np.full(len(points), link.mass / len(points)))
 
     def _normal(self, link: Link) -> np.ndarray:
@@ -177,30 +178,64 @@ class DanglingLink(LinkFault):
         if obstacle := super().obstacle(parts, index):
             return obstacle
         if not parts.can_gain_joints:
-            return "only Gymnasium's locomotion tasks can gain a hinge"
-        model, link = parts.model, Link(parts.model, index)
-        is_last = self.is_ready(parts, index) or not (link.carried or index in model.body_parentid)
-        if not (is_last and link.is_uniform and hinge_of(model, index) is not None):
-            return "only a lone capsule on a hinge, at the end of a limb, can dangle"
+            return "only go1, walk, reach and Gymnasium's locomotion tasks can gain a hinge"
+        if not can_dangle(parts.model, index):
+            return "only a link on a hinge, at the end of a limb, can dangle"
         return None
 
     def is_ready(self, parts: Parts, index: int) -> bool:
-        return is_stump(parts.model, index + 1)
+        return stump_of(parts.model, index) is not None
 
     def sizes(self, parts: Parts, index: int) -> Sizes:
         return [{"scale": scale} for scale in (0.9, 0.75, 0.5, 0.25)]
 
     def edit(self, editor: Editor, index: int, severity: float) -> None:
-        model, link, stump = editor.model, Link(editor.model, index), index + 1
-        geom, kept = model.body_geomadr[stump], self.scale * link.length
-        wake(editor, geom, link.geom)
-        editor.set("body_pos", stump, link.start + kept * link.direction)
+        model, link = editor.model, Link(editor.model, index)
+        stump, end, kept = stump_of(model, index) or 0, fixed_to_end(link), self.scale * link.length
+        first, crack = model.body_geomadr[stump], link.start + kept * link.direction
+        shift = model.body_pos[stump] - crack
+        editor.set("body_pos", stump, crack)
+        editor.add("site_pos", model.site_bodyid == stump, shift)
+        for double, geom in enumerate(end["geom"], first + 1):
+            wake(editor, double, geom)
+            retire(editor, geom)
+            editor.add("geom_pos", double, shift)
+        wake(editor, first, link.geom)
         place(editor, link.geom, link.start, link.direction, kept)
-        place(editor, geom, np.zeros(3), link.direction, link.length - kept)
-        weigh_capsule(editor, index, link.geom, link.mass_of(kept))
-        weigh_capsule(editor, stump, geom, link.mass_of(link.length - kept))
+        place(editor, first, np.zeros(3), link.direction, link.length - kept)
+        _share_mass(editor, link, stump, kept)
+        _hand_over(editor, [body for body in end["body"] if model.body_mass[body]], stump)
         hinge, dof = hinge_of(model, index), model.body_dofadr[stump]
         for field in ("dof_armature", "dof_damping"):
             editor.set(field, dof, getattr(model, field)[model.jnt_dofadr[hinge]])
         if severity < 1:
             editor.set("dof_frictionloss", dof, (1 - severity) * editor.parts.peak_torques[hinge])
+
+
+def _share_mass(editor: Editor, link: Link, stump: int, kept: float) -> None:
+    """Each piece of a link weighs as a capsule does, or else as the part of it on that side."""
+    model = editor.model
+    if not link.is_uniform and link.mass:
+        points = link.particles()
+        order = np.argsort(link.along(points))
+        inner = np.sum(link.along(points) < kept - link.length / 2).clip(100, len(points) - 100)
+        masses = np.full(len(points), link.mass / len(points))
+        weigh_particles(editor, link.body, points[order[:inner]], masses[:inner])
+        points = points[order[inner:]] - model.body_pos[stump]
+        weigh_particles(editor, stump, points, masses[inner:])
+    else:
+        weigh_capsule(editor, link.body, link.geom, link.mass_of(kept))
+        weigh_capsule(editor, stump, model.body_geomadr[stump], link.mass_of(link.length - kept))
+
+
+def _hand_over(editor: Editor, bodies: list[int], stump: int) -> None:
+    """Add the mass of these bodies, which are fixed to its link, to a stump's."""
+    model, link = editor.model, int(editor.model.body_parentid[stump])
+    if bodies:
+        loaded = [body for body in (stump, *bodies) if model.body_mass[body]]
+        points = np.concatenate([particles(model, body, link) for body in loaded])
+        each = len(points) // len(loaded)
+        masses = np.repeat(model.body_mass[loaded] / each, each)
+        weigh_particles(editor, stump, points - model.body_pos[stump], masses)
+        editor.set("body_mass", bodies, 0)
+        editor.set("body_inertia", bodies, 0)
