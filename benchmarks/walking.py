@@ -48,18 +48,28 @@ def _cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def tracking(policy: Any, copies: Any, seeds: range, speed: float) -> tuple[np.ndarray, np.ndarray]:
+    """For an episode of each copy, its mean tracking and whether it stayed up."""
+    which = np.arange(len(seeds))
+    groups, up, scores = copies.reset(which, seeds), np.ones(len(seeds), bool), []
+    for _ in range(START + SCORED):
+        groups, _, fell, *_ = copies.step(which, policy.predict(groups["obs"]))
+        up &= ~fell
+        error = np.hypot(groups["privileged"][:, 0] - speed, groups["privileged"][:, 1])
+        scores.append(up * np.maximum(0, 1 - error))
+    return np.mean(scores[START:], 0), up
+
+
 def score(policy: Any, options: dict[str, Any], seeds: range, speed: float) -> dict[str, float]:
     walks = options["name"] != "reach"
     env = fadapt.make_env(**options | ({"command": [speed, 0, 0]} if walks else {}))
     copies, which = env.get_wrapper_attr("make_copies")(len(seeds)), np.arange(len(seeds))
-    groups, up, tracking = copies.reset(which, seeds), np.ones(len(seeds), bool), []
-    for _ in range(START + SCORED if walks else copies.limit):
-        groups, _, fell, *_ = copies.step(which, policy.predict(groups["obs"]))
-        up &= ~fell
-        error = np.hypot(groups["privileged"][:, 0] - speed, groups["privileged"][:, 1])
-        tracking.append(up * np.maximum(0, 1 - error))
     if walks:
-        return {"tracking": np.mean(tracking[START:]), "up": up.mean()}
+        scores, up = tracking(policy, copies, seeds, speed)
+        return {"tracking": scores.mean(), "up": up.mean()}
+    groups = copies.reset(which, seeds)
+    for _ in range(copies.limit):
+        groups = copies.step(which, policy.predict(groups["obs"])).obs
     centimetres = 100 * copies.goal_distances(which)
     return {"mean cm": centimetres.mean(), "within 3 cm": np.mean(centimetres < 3)}
 

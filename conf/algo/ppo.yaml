@@ -11,6 +11,7 @@ gae_lambda: 0.8
 hidden: [64, 64, 64]     # the widths of the hidden layers
 activation: relu         # relu, silu or tanh
 layer_norm: false
+estimator: [128, 128]    # the widths of a network that guesses privileged observations, or null
 initial_std: 0.4         # of the policy, in actions scaled to [-1, 1]
 
 rollout: 1024            # steps between updates, summed over the copies

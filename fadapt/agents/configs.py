@@ -116,7 +116,10 @@ class AgentConfig(Settings):
     def _for_task(self, spaces: Spaces, copies: int) -> dict[str, Any]:
         if not self.task_rule:
             return {}
-        return values_for(self.task_rule, spaces.episode_steps, copies, self.reward == "terminal")
+        terminal = self.reward == "terminal"
+        return values_for(
+            self.task_rule, spaces.episode_steps, copies, terminal, spaces.random_faults
+        )
 
     @property
     def has_critic_view(self) -> bool:

@@ -10,13 +10,17 @@ PARALLEL = 16  # copies
 
 
 def values_for(
-    conf: Mapping[str, Any], episode_steps: int | None, copies: int, terminal: bool
+    conf: Mapping[str, Any],
+    episode_steps: int | None,
+    copies: int,
+    terminal: bool,
+    random_faults: bool = False,
 ) -> dict[str, Any]:
     """The values that the `tasks` of an algorithm's file in conf/algo give for this task.
 
     Between short and long episodes, numbers are interpolated on the logarithm of the length, and
-    anything else is the nearer one's, as is everything with `nearer`. `parallel` and then
-    `terminal` apply on top of that.
+    anything else is the nearer one's, as is everything with `nearer`. `parallel`, then
+    `parallel_random` and then `terminal` apply on top of that. Random faults double the steps.
     """
     tasks = conf["tasks"]
     short = {**conf, **tasks["short"]}
@@ -25,6 +29,9 @@ def values_for(
     share = round(share) if tasks.get("nearer") else share
     values = {key: _between(short[key], long, share) for key, long in tasks["long"].items()}
     values |= tasks.get("parallel", {}) if copies >= PARALLEL else {}
+    if random_faults:
+        values["steps"] *= 2
+        values |= tasks.get("parallel_random", {}) if copies >= PARALLEL else {}
     if terminal:  # the one reward must still count at an episode's start
         values |= {"discount": round(1 - 1 / (episode_steps or UNKNOWN), 6)} | tasks.get(
             "terminal", {}

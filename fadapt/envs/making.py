@@ -45,16 +45,20 @@ def make_env(name: str = "reacher", fault: Any = None, **options: Any) -> gym.En
     `history` (how many past steps to show), and the arguments of the task's Gymnasium class.
     """
     robot = find_robot(name)
-    faults = read_faults(fault, robot.faults)
+    read_faults(fault, robot.faults)  # A typo is reported before any model is loaded.
     outer = _take_outer(name, robot, options)
     options = _check_options(name, robot, options)
     task = _make_task(name, robot, options)
+    limit = task.spec.max_episode_steps if task.spec else None
     if robot.is_batched:
         env: FaultyEnv = FaultyTask(task, fault, None if "model" in options else robot.faults)
         catalogue = env.get_wrapper_attr("catalogue")
-        described = _describe(read_faults(fault, catalogue), catalogue, env.injector.parts)
+        described = _describe(
+            read_faults(fault, catalogue, limit), catalogue, env.injector.parts, limit
+        )
     else:
-        described = _describe(faults, robot.faults, Parts.of(task))
+        faults = read_faults(fault, robot.faults, limit)
+        described = _describe(faults, robot.faults, Parts.of(task), limit)
         env = FaultyEnv(task, [fault for _, fault in faults])
     settings = {key: value for key, value in options.items() if key not in _VIEWING}
     vars(env)["recipe"] = {"env": {"name": name, **settings, **outer}, **described}
@@ -203,21 +207,25 @@ def _make_task(name: str, robot: Robot, options: dict[str, Any]) -> gym.Env:
     return robot.sparse(env) if robot.sparse else env
 
 
-def _describe(faults: list[Named], catalogue: Catalogue, parts: Parts) -> dict[str, Any]:
+def _describe(
+    faults: list[Named], catalogue: Catalogue, parts: Parts, limit: int | None
+) -> dict[str, Any]:
     written = [write_fault(name, fault, parts) for name, fault in faults]
     names = dict.fromkeys(name for name, _ in faults)
     described = {"name": "+".join(names), "faults": written} if faults else {"name": "none"}
     once_each = len(names) == len(faults)  # `actuator+actuator` also goes by `actuator`.
     return {
         "fault": written[0] if len(faults) == 1 else described,
-        "fault_is_default": once_each and all(_is_default(w, catalogue, parts) for w in written),
+        "fault_is_default": once_each
+        and all(_is_default(w, catalogue, parts, limit) for w in written),
         "severity": faults[0][1].level if len(faults) == 1 else None,
     }
 
 
-def _is_default(written: dict[str, Any], catalogue: Catalogue, parts: Parts) -> bool:
-    name = written["name"]
+def _is_default(
+    written: dict[str, Any], catalogue: Catalogue, parts: Parts, limit: int | None
+) -> bool:
     try:
-        return name in catalogue and written == write_fault(name, catalogue[name], parts)
+        return written == write_fault(*read_faults(written["name"], catalogue, limit)[0], parts)
     except InputError:  # The default is aimed at a part that this model lacks.
         return False

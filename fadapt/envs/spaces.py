@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fadapt.envs.layers import attribute, single_spaces
 from fadapt.envs.observations import PLAIN, PRIVILEGED, group_shapes, named
-from fadapt.envs.state import episode_steps
+from fadapt.envs.state import episode_steps, lottery
 from fadapt.envs.vector.source import borrowed
 from fadapt.errors import InputError, unknown
 
@@ -39,6 +39,8 @@ class Spaces:
     """How many copies of the robot a seed trains on, unless `fit` is told otherwise."""
     groups: dict[str, list[int]] = field(default_factory=dict)
     """The shapes of the actor's groups, if the observation is a Dict."""
+    random_faults: bool = field(default=False, compare=False)
+    """Whether each episode draws a fault of its own."""
 
     @staticmethod
     def of(
@@ -74,6 +76,7 @@ class Spaces:
                 episode_steps=episode_steps(made),
                 copies=vector.num_envs if vector else attribute(made, "default_copies", 1),
                 groups=seen if is_dict else {},
+                random_faults=bool(lottery(made)),
             )
 
     @property

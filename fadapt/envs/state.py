@@ -8,6 +8,7 @@ from gymnasium.envs.mujoco import pusher_v4, pusher_v5, reacher_v4, reacher_v5
 from fadapt.envs.layers import AnyEnv, attribute, layers, workers_with, wrappers
 from fadapt.envs.tasks.single import TaskEnv
 from fadapt.envs.tasks.sparse import PointRobot, Sparse, body_distance
+from fadapt.faults.lottery import Lottery
 
 _REACHERS = (reacher_v4.ReacherEnv, reacher_v5.ReacherEnv)
 _PUSHERS = (pusher_v4.PusherEnv, pusher_v5.PusherEnv)
@@ -39,6 +40,13 @@ def onsets(env: AnyEnv) -> list[int]:
     workers = workers_with(env, "injector")
     found = workers.get_attr("injections") if workers else [f.injections for f in _faulty(env)]
     return [each.fault.schedule.onset for injections in found for each in injections]
+
+
+def lottery(env: AnyEnv) -> Lottery | None:
+    """What each episode's fault is drawn from, if it is random."""
+    workers = workers_with(env, "injector")
+    found = workers.get_attr("lottery") if workers else [layer.lottery for layer in _faulty(env)]
+    return next(filter(None, found), None)
 
 
 def episode_steps(env: AnyEnv) -> int | None:

@@ -19,6 +19,7 @@ from fadapt.envs.robots import models
 from fadapt.envs.robots.catalogue import ROBOTS
 from fadapt.errors import InputError
 from fadapt.experiment import modules
+from fadapt.faults import RandomFault
 from fadapt.faults.specs import read_faults
 
 RULES = 2
@@ -75,7 +76,8 @@ def _env_code(recipe: Mapping[str, Any], env: AnyEnv) -> tuple[list[modules.File
 
 def _fault_code(recipe: Mapping[str, Any]) -> list[modules.File]:
     faults = read_faults(recipe["fault"], find_robot(recipe["env"]["name"]).faults)
-    return modules.behind(home for _, fault in faults for home in _homes(type(fault)))
+    drawn = (each for _, f in faults for each in (f.members if isinstance(f, RandomFault) else [f]))
+    return modules.behind(home for fault in drawn for home in _homes(type(fault)))
 
 
 def _algo_code(algo: str, plugins: Sequence[Path]) -> list[modules.File]:

@@ -30,6 +30,7 @@ from fadapt.faults.kinds.sensors import (
     SensorOffset,
     StuckSensor,
 )
+from fadapt.faults.lottery import RandomFault
 from fadapt.faults.parts import Offsets, Parts
 from fadapt.faults.schedules import Constant, Gradual, Intermittent, Random, Schedule, Sudden
 from fadapt.faults.spares import compile_with_spares
@@ -64,6 +65,7 @@ __all__ = [
     "Offsets",
     "Parts",
     "Random",
+    "RandomFault",
     "RangeLimit",
     "Reversed",
     "Schedule",

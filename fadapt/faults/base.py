@@ -30,6 +30,8 @@ class Fault(Validated):
     """The field that says how bad the damage is."""
     is_local: ClassVar[bool] = False
     """True if on a shipped robot it hits one part by default, though its class says "all"."""
+    is_signed: ClassVar[bool] = False
+    """True if minus its main number is the same damage in the other direction."""
     schedule: Schedule = field(default=Constant(), kw_only=True)
 
     def __init_subclass__(cls) -> None:
@@ -64,12 +66,16 @@ class Fault(Validated):
         """Whether it acts on this robot through the model, and not through a signal."""
         return isinstance(self, ModelFault)
 
+    def harm(self, severity: float) -> tuple[float, float, float]:
+        """What critics are told: how far it harms a motor's force, the mechanism and a signal."""
+        return (0, severity, 0) if self.part in ("joint", "body") else (0, 0, severity)
+
     def obstacle(self, parts: Parts, index: int) -> str | None:
         """Why the fault would do nothing to this part, if that is so."""
         return None
 
     def sizes(self, parts: Parts, index: int) -> Sizes:
-        """The settings that a stress test tries on this part, from mild to severe."""
+        """The settings that stress tests and random faults try on this part, mild to severe."""
         return [*({"schedule": Random(low=s, high=s)} for s in (0.25, 0.5, 0.75)), {}]
 
     def grades(self, parts: Parts, index: int) -> dict[float, Self]:

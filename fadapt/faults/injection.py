@@ -19,6 +19,8 @@ class Injection:
         self.fault, self.indices, self._slot = fault, indices, slot
         self.severity = 0.0
         self.draw = 0.0
+        self.onset = 0
+        """The step of each episode before which it does nothing."""
         self._seed: int | None = None
 
     def reset(self, seed: int | None) -> None:
@@ -27,6 +29,10 @@ class Injection:
             vars(self).pop("rng", None)
         if self.fault.schedule.is_random:
             self.draw = self.rng.random()
+
+    def due(self, clock: int, age: int) -> float:
+        """Its severity at this step of training, which is `age` steps into an episode."""
+        return self.fault.schedule.severity(clock, self.draw) if age >= self.onset else 0.0
 
     def set_severity(self, severity: float) -> None:
         self.severity = severity

@@ -47,6 +47,8 @@ class Parts:
         own_actions, self._rescaled = rescaling or (action_space, Offsets(np.zeros(1)))
         self.can_gain_joints = False
         """Whether a joint that a fault adds can be hidden from the task."""
+        self.lottery: Any = None
+        """What a random fault can draw on this robot, once that has been worked out."""
         is_dict = isinstance(observation_space, gym.spaces.Dict)
         self.layout = readings.Layout(observation_space) if is_dict else None  # type: ignore[arg-type]
         self.spaces: dict[str, Any] = {

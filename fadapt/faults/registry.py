@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from fadapt.faults.base import Fault
 
 ENTRY_POINTS = "fadapt.faults"
+RANDOM = "random"
+"""The fault that draws others. It is no kind of damage, so no catalogue lists it."""
 BUILT_IN: dict[str, type["Fault"]] = {}
 _PARTS = ("joint", "body", "actuator", "sensor")
 _users: dict[str, type["Fault"]] = {}
@@ -22,7 +24,7 @@ _users: dict[str, type["Fault"]] = {}
 def register(kind: type["Fault"]) -> None:
     """Called for each Fault subclass that sets `name`. A notebook may define one again."""
     if kind.__module__.startswith("fadapt.faults."):
-        BUILT_IN[kind.name] = kind
+        BUILT_IN.update({} if kind.name == RANDOM else {kind.name: kind})
     elif not (isinstance(kind.name, str) and re.fullmatch(r"\w+", kind.name)):
         raise InputError(f"A fault's name is letters, digits and underscores, not {kind.name!r}.")
     elif (CONF / "fault" / f"{kind.name}.yaml").is_file():

@@ -6,7 +6,14 @@ from functools import cache
 from typing import Annotated, Any, ClassVar, get_type_hints
 
 import numpy as np
-from pydantic import AfterValidator, StrictInt, StrictStr, ValidationError, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    WrapValidator,
+)
 
 from fadapt.errors import InputError
 from fadapt.settings import checked
@@ -41,6 +48,12 @@ Target = Annotated[
     _expecting("a name, an index or a list of them"),
 ]
 """One part by name or index, several of them, or "all"."""
+Names = Annotated[
+    tuple[StrictStr, ...],
+    _expecting("a name or a list of names"),
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+    AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+]
 Range = Annotated[
     float | tuple[float, float],
     _expecting("one finite number or [low, high]"),

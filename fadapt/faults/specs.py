@@ -8,10 +8,12 @@ from typing import Any
 
 from fadapt.errors import InputError, unknown
 from fadapt.faults.base import Fault
+from fadapt.faults.lottery import Case, RandomFault
 from fadapt.faults.parts import Parts
-from fadapt.faults.registry import BUILT_IN, Catalogue
+from fadapt.faults.registry import BUILT_IN, RANDOM, Catalogue
 from fadapt.faults.schedules import SCHEDULES, Schedule
 from fadapt.files import read_yaml
+from fadapt.settings import Positive, checked
 
 MAX_FAULTS = 1000
 
@@ -21,17 +23,25 @@ KINDS = Catalogue()
 """Each kind of fault at its defaults, before a robot chooses its targets."""
 
 
-def read_faults(spec: Any, catalogue: Catalogue = KINDS) -> list[Named]:
+def read_faults(
+    spec: Any, catalogue: Catalogue = KINDS, episode_steps: int | None = None
+) -> list[Named]:
     """The faults that `spec` describes, each with the name it goes by.
 
     `spec` is None, a `Fault`, a name from `catalogue`, names joined by "+", a YAML file's path,
     a mapping of such a `name` (or of a list, `faults`) and settings, or a list of any of these.
+    A random fault suits its onset to `episode_steps`.
     """
-    return _read(spec, catalogue, in_file=False)
+    return [
+        (name, fault.timed(episode_steps) if isinstance(fault, RandomFault) else fault)
+        for name, fault in _read(spec, catalogue, in_file=False)
+    ]
 
 
 def write_fault(name: str, fault: Fault, parts: Parts) -> dict[str, Any]:
     """The one mapping, with every setting filled in, that `read_faults` turns into `fault`."""
+    if isinstance(fault, RandomFault):
+        return as_data(fault)
     indices, labels = fault.locate(parts), parts.labels[fault.part]
     target: Any = [labels[index] for index in indices]
     if len(indices) == 1 < len(labels):
@@ -45,7 +55,28 @@ def as_data(fault: Fault) -> dict[str, Any]:
     """A mapping that JSON can hold, and that `read_faults` turns into `fault`."""
     own = {key: getattr(fault, key) for key in _keys(fault)}
     own = {key: list(value) if isinstance(value, tuple) else value for key, value in own.items()}
+    if isinstance(fault, RandomFault):
+        return {"name": fault.name, **own, "cases": list(map(_write_case, fault.cases))}
     return {"name": fault.name, **own, "schedule": fault.schedule.name, **asdict(fault.schedule)}
+
+
+def _write_case(case: Case) -> dict[str, Any]:
+    faults = {"faults": list(map(as_data, case.faults))} if case.faults else {"name": "none"}
+    return faults | {"weight": case.weight}
+
+
+def _read_cases(specs: Any, catalogue: Catalogue, in_file: bool) -> list[Case]:
+    """Each is anything that `read_faults` reads. A mapping may add a `weight`."""
+    if isinstance(specs, str) or not isinstance(specs, Sequence):
+        raise InputError(f"random: cases must be a list of faults, not {specs!r}.")
+    _check_count(len(specs))
+    cases = []
+    for given in specs:
+        spec = dict(given) if isinstance(given, Mapping) else given
+        weight = spec.pop("weight", 1) if isinstance(spec, dict) else 1
+        faults = tuple(fault for _, fault in _read(spec, catalogue, in_file))
+        cases.append(Case(faults, checked("random: a case's weight", weight, Positive)))
+    return cases
 
 
 def _read(spec: Any, catalogue: Catalogue, in_file: bool) -> list[Named]:
@@ -78,9 +109,15 @@ def _read(spec: Any, catalogue: Catalogue, in_file: bool) -> list[Named]:
         names = [part.strip() for part in str(name).split("+")]
         _check_count(len(names))
         for part in names:
-            if part != "none" and part not in catalogue:
-                raise unknown("fault", part, ["none", *catalogue, "a .yaml file"])
-        faults = [(part, catalogue[part]) for part in names if part != "none"]
+            if part not in ("none", RANDOM) and part not in catalogue:
+                raise unknown("fault", part, ["none", *catalogue, RANDOM, "a .yaml file"])
+        faults = [
+            (part, RandomFault() if part == RANDOM else catalogue[part])
+            for part in names
+            if part != "none"
+        ]
+    if "cases" in settings and any(isinstance(fault, RandomFault) for _, fault in faults):
+        settings["cases"] = _read_cases(settings["cases"], catalogue, in_file)
     return _adjust(faults, settings)
 
 

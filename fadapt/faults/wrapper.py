@@ -1,5 +1,6 @@
 """The Gymnasium wrapper that applies faults."""
 
+from itertools import chain
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -10,6 +11,7 @@ from fadapt.errors import SimulationDiverged
 from fadapt.faults.injection import Injection
 from fadapt.faults.injector import Injector
 from fadapt.faults.kinds.links import DanglingLink, LinkFault
+from fadapt.faults.lottery import Lottery
 from fadapt.faults.parts import Parts
 from fadapt.faults.reloading import install, reload
 from fadapt.faults.specs import as_data, read_faults
@@ -29,14 +31,17 @@ class FaultyEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
     _disguise: Disguise | None = None
 
     def __init__(self, env: gym.Env, faults: Any = None) -> None:
-        parts, listed = Parts.of(env), [fault for _, fault in read_faults(faults)]
+        named = read_faults(faults, episode_steps=env.spec.max_episode_steps if env.spec else None)
+        parts, listed = Parts.of(env), [fault for _, fault in named]
         # As plain data, so that the environment's spec can be saved as JSON.
         gym.utils.RecordConstructorArgs.__init__(self, faults=[as_data(f) for f in listed])
         gym.Wrapper.__init__(self, env)
-        links = [(f, body) for f in listed if isinstance(f, LinkFault) for body in f.locate(parts)]
+        lottery = Lottery.among(listed, parts)
+        every = [*listed, *chain(*lottery.worst_cases())] if lottery else listed
+        links = [(f, body) for f in every if isinstance(f, LinkFault) for body in f.locate(parts)]
         if lacking := [(fault, body) for fault, body in links if not fault.is_ready(parts, body)]:
             dangling = [body for fault, body in lacking if isinstance(fault, DanglingLink)]
-            bending = [body for _, body in lacking if body not in dangling]
+            bending = list(dict.fromkeys(body for _, body in lacking if body not in dangling))
             self._disguise = reload(env.unwrapped, bending, dangling)
             parts = Parts.of(env)
         self.injector = Injector(parts, listed)
@@ -49,6 +54,11 @@ class FaultyEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
     @property
     def injections(self) -> list[Injection]:
         return self.injector.injections
+
+    @property
+    def lottery(self) -> Lottery | None:
+        """What each episode's fault is drawn from, if it is random."""
+        return self.injector.lottery
 
     @property
     def clock(self) -> int:

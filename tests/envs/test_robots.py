@@ -48,7 +48,7 @@ def test_robots_have_the_four_faults_of_the_benchmark(robot):
 
 
 def test_each_name_has_a_config_file():
-    faults = {"none"}.union(*(robot.faults.shipped for robot in ROBOTS.values()))
+    faults = {"none", "random"}.union(*(robot.faults.shipped for robot in ROBOTS.values()))
     for group, names in (("env", TASKS), ("fault", faults)):
         files = {path.stem: yaml.safe_load(path.read_text()) for path in (CONF / group).iterdir()}
         assert {stem: file["name"] for stem, file in files.items()} == {n: n for n in names}

@@ -102,6 +102,12 @@ def test_a_users_fault_counts_only_after_it_strikes(task, home):
     assert (after.healthy.folder, after.healthy.code.env) == (healthy, after.code.env)
 
 
+@pytest.mark.parametrize("setting", ["kinds", "cases"])
+def test_a_users_fault_counts_where_it_may_be_drawn(setting, home):
+    line = f"plugins=own_fault.py fault=random fault.{setting}=[dead,own]"
+    assert changed_by("own_fault.py", line) == {"fault"}
+
+
 def test_a_plugin_is_the_same_code_when_a_notebook_imports_it(home):
     trained = job("plugins=own_fault.py fault=own")
     __import__("own_fault")

@@ -97,6 +97,7 @@ class PPOConfig(AgentConfig):
     value_weight: NonNegative = IN_CONF
     entropy_weight: NonNegative = IN_CONF
     initial_std: Positive = IN_CONF
+    estimator: Widths | None = IN_CONF
     normalise_reward: bool = IN_CONF
 
     @property

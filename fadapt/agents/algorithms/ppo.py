@@ -5,16 +5,22 @@ import math
 import torch
 from einops import rearrange
 from torch import Tensor
+from torch.nn.functional import pad
 
 from fadapt.agents.algorithms.configs import PPOConfig
 from fadapt.agents.base import Agent
 from fadapt.agents.buffers import Buffer, Transitions
 from fadapt.agents.returns import discounted_sums
+from fadapt.envs.spaces import CLOCK
 from fadapt.nn import Normaliser, State, Variable, captured
 
 
 class PPO(Agent):
-    """A Gaussian policy, improved on each fresh rollout within a clipped probability ratio."""
+    """A Gaussian policy, improved on each fresh rollout within a clipped probability ratio.
+
+    Where the critic sees privileged observations, an estimator learns to tell them from what the
+    actor sees, and the actor is given its estimates (Ji et al., 2022).
+    """
 
     name = "ppo"
     Config = PPOConfig
@@ -24,10 +30,8 @@ class PPO(Agent):
         config, size = self.config, self.action_size
         # Actor and critic are separate networks of one shape, so they run as one product.
         self.networks = self.mlp(self.obs_size, size, members=2, layer_norm=config.layer_norm)
-        self._actor = self.networks.member(0)  # a view, for acting without the critic
+        self._actor, self._critic = map(self.networks.member, (0, 1))  # views, to run one alone
         self._initialise_orthogonally()
-        self._views = torch.ones(2, 1, self.obs_size, device=self.device)
-        self._views[0, :, self.actor_size :] = 0  # the actor's privileged inputs stay zero
         self.log_std = Variable(
             (self.zeros(1, size) + math.log(config.initial_std)).requires_grad_()
         )
@@ -35,6 +39,13 @@ class PPO(Agent):
         self.optimiser = self.optimiser_for(
             self.networks, self.log_std, max_norm=config.max_grad_norm, **options
         )
+        # A terminal reward's clock comes last, and no reading could tell it.
+        self._guessed = sum(n for name, n in self.spaces.privileged.items() if name != CLOCK)
+        self._guessed = self._guessed if config.estimator is not None else 0
+        if self._guessed:
+            sizes = self.actor_size, self._guessed, config.estimator
+            self.estimator = self.mlp(*sizes, output_scale=0.1)
+            self.estimator_optimiser = self.optimiser_for(self.estimator)
         self.return_scale = Normaliser(len(self.seeds), 1, self.device, noise=0)
         self._pace = self.zeros(1) + 1  # 0 for a seed that `target_kl` has stopped
         self._new_rollout()
@@ -59,9 +70,17 @@ class PPO(Agent):
 
     # Acting.
 
+    def _actors_view(self, scaled_obs: Tensor) -> Tensor:
+        """With estimates, or else zeros, in place of the privileged entries."""
+        if not self.spaces.privileged:
+            return scaled_obs
+        seen = self.visible(scaled_obs)
+        if self._guessed:
+            seen = torch.cat([seen, self.estimator(seen, frozen=True)], -1)
+        return pad(seen, (0, self.obs_size - seen.shape[-1]))
+
     def _mean(self, obs: Tensor) -> Tensor:
-        obs = self.scaled(obs)
-        return self._actor(obs * self._views[0] if self.spaces.privileged else obs)
+        return self._actor(self._actors_view(self.scaled(obs)))
 
     def policy(self, obs: Tensor) -> Tensor:
         return self._mean(obs).clamp(-1, 1)
@@ -91,18 +110,27 @@ class PPO(Agent):
         config, steps = self.config, self.rollout.latest(count)
         self.decay_lr(self.step - count)
         table = self._table(steps)
-        batches = max(round(count / config.batch_size), 1)  # even ones: a tiny last one does harm
         self._pace.fill_(1)
         for _ in range(config.epochs):
-            order = self.rng.uniform(count).argsort()
-            for batch in table.take_along_dim(order[..., None], 1).tensor_split(batches, 1):
+            for batch in self._batches(table):
                 self.metrics["loss"] = self._update(batch)
         self.metrics |= self._diagnostics(table[:, : config.batch_size * self.copies])
+        for batch in self._batches(table) if self._guessed else ():
+            self.metrics["estimator_loss"] = self._update_estimator(batch)
         if self.step < self.budget:  # only now, so that the rollout was on-policy; never last
             self.normaliser.update(steps.obs)
 
-    def _mean_and_value(self, scaled_obs: Tensor) -> tuple[Tensor, Tensor]:
-        inputs = scaled_obs[:, None] * self._views if self.spaces.privileged else scaled_obs
+    def _batches(self, table: Tensor) -> tuple[Tensor, ...]:
+        """Shuffled, and even in size: a tiny last one does harm."""
+        count = table.shape[1]
+        orders = self.rng.uniform(count).argsort()
+        shuffled = [rows.index_select(0, order) for rows, order in zip(table, orders, strict=True)]
+        return torch.stack(shuffled).tensor_split(max(round(count / self.config.batch_size), 1), 1)
+
+    def _mean_and_value(self, scaled_obs: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = scaled_obs
+        if self.spaces.privileged:
+            inputs = torch.stack([torch.cat([self.visible(inputs), estimates], -1), inputs], 1)
         mean, critic = self.networks(inputs).unbind(1)
         return mean, critic[..., 0]
 
@@ -120,24 +148,27 @@ class PPO(Agent):
 
     @torch.no_grad()
     def _table(self, steps: Transitions) -> Tensor:
-        """For each step: observation, action, log-density, value, advantage and return."""
+        """For each step: observation, estimates, action, log-density, value, advantage, return."""
         config, goes_on, obs = self.config, 1 - steps.ended, self.scaled(steps.obs)
         if config.normalise_reward:
             returns = self._sums(steps.reward, config.discount * goes_on)
             self.return_scale.update(returns[..., None])
             steps.reward.div_(self.return_scale.std[..., 0])
-        mean, value = self._mean_and_value(obs)
-        next_value = self._mean_and_value(self.scaled(steps.next_obs))[1]
+        seen = self._actors_view(obs)
+        mean, value = self._actor(seen), self._critic(obs)[..., 0]
+        next_value = self._critic(self.scaled(steps.next_obs))[..., 0]
         td_error = steps.bootstrap(next_value, config.discount) - value
         advantage = self._sums(td_error, config.discount * config.gae_lambda * goes_on)
         columns = [self._log_density(steps.action, mean), value, advantage, advantage + value]
-        return torch.cat([obs, steps.action, torch.stack(columns, -1)], -1)
+        estimates = seen[..., self.actor_size :]
+        return torch.cat([obs, estimates, steps.action, torch.stack(columns, -1)], -1)
 
     def _compare(self, batch: Tensor) -> tuple[Tensor, ...]:
         """The log of the probability ratio and the value now, then the table's last columns."""
-        obs, action, rest = batch.split_with_sizes([self.obs_size, self.action_size, 4], -1)
+        sizes = [self.obs_size, self.obs_size - self.actor_size, self.action_size, 4]
+        obs, estimates, action, rest = batch.split_with_sizes(sizes, -1)
         old_log_density, *columns = rest.unbind(-1)
-        mean, value = self._mean_and_value(obs)
+        mean, value = self._mean_and_value(obs, estimates)
         return self._log_density(action, mean) - old_log_density, value, *columns
 
     @captured
@@ -158,6 +189,12 @@ class PPO(Agent):
             return self.optimiser.minimise(loss)
         self._pace.mul_(_divergence(log_ratio.detach())[:, None] <= config.target_kl)
         return self.optimiser.minimise(loss, self._pace)
+
+    @captured
+    def _update_estimator(self, batch: Tensor) -> Tensor:
+        truth = batch[..., self.actor_size : self.actor_size + self._guessed]
+        error = self.estimator(self.visible(batch)) - truth
+        return self.estimator_optimiser.minimise(error.square().mean((1, 2)))
 
     @torch.no_grad()
     def _diagnostics(self, batch: Tensor) -> State:

@@ -121,6 +121,7 @@ class FaultyTask(FaultyEnv):
     def __init__(self, env: gym.Env, faults: Any, catalogue: Catalogue | None = None) -> None:
         self._task_env = cast(TaskEnv, env.unwrapped)
         self.catalogue = self._task_env.task.catalogue() if catalogue is None else catalogue
+        self._limit = env.spec.max_episode_steps if env.spec else None
         self._faults = self._read(faults)
         gym.utils.RecordConstructorArgs.__init__(self, faults=list(map(as_data, self._faults)))
         gym.Wrapper.__init__(self, env)
@@ -132,7 +133,7 @@ class FaultyTask(FaultyEnv):
         return self._task_env.copies.parts_of(self._task_env.model)
 
     def _read(self, spec: Any) -> list[Fault]:
-        return [fault for _, fault in read_faults(spec, self.catalogue)]
+        return [fault for _, fault in read_faults(spec, self.catalogue, self._limit)]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -19,6 +19,7 @@ from fadapt.faults import DanglingLink, Injector
 from fadapt.faults.parts import Parts
 from fadapt.faults.specs import read_faults
 
+_HARMS = 3  # The numbers in `Fault.harm`.
 _BLOCK = 32  # Steps of sensor noise that a copy draws at once.
 
 
@@ -27,7 +28,7 @@ class TaskCopies(Copies):
 
     The group `obs` is a frame for now and one for each step of history, and then the goal. A frame
     is the readings and the action that led to them. The group `privileged` is what the task keeps
-    hidden, and then the severity of the damage at each motor's joint.
+    hidden, and then the harm at each motor's joint: to force, to the mechanism and to signals.
     """
 
     def __init__(
@@ -44,14 +45,16 @@ class TaskCopies(Copies):
         self._goals = np.zeros((count, len(task.goal_names)))
         self._sites = np.zeros((count, len(task.sites), 3))
         self._ages = np.zeros(count, int)
-        self._damage = np.zeros((count, motors), np.float32)
+        self._damage = np.zeros((count, _HARMS * motors), np.float32)
         self._noise = np.zeros((count, _BLOCK, readings), np.float32)
         self._noise_sizes = np.zeros((count, readings), np.float32)
         self._rngs = [np.random.default_rng(0)] * count
         self.observation_space = _unbounded(self._frames[0].size + len(task.goal_names))
-        self.privileged_size = task.hidden(self.state(np.arange(1))).size + motors
+        self.privileged_size = task.hidden(self.state(np.arange(1))).size + _HARMS * motors
         self.parts = self.parts_of(model or task.model)
         self.injectors = [self._injector(index, fault) for index, fault in enumerate(faults)]
+        if len({injector.lottery for injector in self.injectors}) == 1:
+            self.lottery = self.injectors[0].lottery
 
     def parts_of(self, model: Any) -> Parts:
         """A fault's sensors are the readings of one step, and not the whole observation."""
@@ -85,7 +88,6 @@ class TaskCopies(Copies):
             with injector.lifted():
                 self.variation.apply(self.physics.model, rng)
             injector.begin(start["qpos"])
-        self._note_damage(index)
         level = task.settings.noise * rng.uniform(0.5, 1.5)
         self._noise_sizes[index] = level * np.fromiter(task.sensors.values(), float)
         self._rngs[index] = rng
@@ -128,7 +130,7 @@ class TaskCopies(Copies):
     def _advance(self, which: Indices) -> None:
         self._ages[which] += 1
         for index in which.tolist():
-            if self.injectors[index].varies:
+            if self.injectors[index].is_about_to_change():
                 with self._editing(index) as injector:
                     injector.advance()
             else:
@@ -178,19 +180,17 @@ class TaskCopies(Copies):
         """Within this block the copy's injector may write to the model, and we to `also`."""
         injector = self.injectors[index]
         self.physics.load(index)
-        severity = injector.severity
         yield injector
         self.physics.store(index, injector.take_edits().union(also))
-        if injector.severity != severity:
-            self._note_damage(index)
+        self._note_damage(index)
 
     def _note_damage(self, index: int) -> None:
-        damage = np.zeros(self.physics.model.nbody)
+        damage = np.zeros((self.physics.model.nbody, _HARMS))
         for injection in self.injectors[index].injections:
             for part in injection.indices if injection.severity else ():
                 body = self.parts.body_of(injection.fault.part, part) or 0
-                damage[body] = max(damage[body], injection.severity)
-        self._damage[index] = damage[self.task.servos.bodies]
+                damage[body] = np.maximum(damage[body], injection.fault.harm(injection.severity))
+        self._damage[index] = damage[self.task.servos.bodies].T.ravel()
 
     def adopt_edits(self) -> None:
         """For a batch of one: keep a user's edits of the model through the next variations."""

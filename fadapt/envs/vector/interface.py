@@ -8,6 +8,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from fadapt.faults.lottery import Lottery
+
 Indices = NDArray[np.intp]
 Observations = dict[str, NDArray[Any]]
 """Named groups, each with a row for every copy in the call. A Box is the one group `obs`."""
@@ -41,6 +43,8 @@ class Copies(ABC):
     """The Gymnasium environments, or vector environments, behind the copies, if there are any."""
     resets_alone = True
     """Whether some copies can be given a seeded reset without the others."""
+    lottery: Lottery | None = None
+    """What every copy draws its fault from, if reset seeds decide that."""
     outcome_is_return = True
     """Whether `outcomes` gives the returns themselves."""
 

@@ -31,6 +31,7 @@ class PlainCopies(Copies):
         self.outcome_is_return = state.outcome_is_return(envs[0])
         self._shapes = group_shapes(self.observation_space)
         self._privileged = bool(attribute(envs[0], "privileged_size"))
+        self.lottery = state.lottery(envs[0])
         self._starts: dict[int, tuple[Any, Any]] = {}
 
     def reset(self, which: Indices, seeds: Sequence[int]) -> Observations:

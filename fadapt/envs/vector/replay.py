@@ -33,6 +33,7 @@ def save_episodes(stack: EnvStack) -> tuple[list[dict[str, Any]], Arrays]:
         actions[:, span - kept :] = np.stack(stack.actions, 1)
     actions[np.arange(stack.ticks - span, stack.ticks) < stack.began[:, None]] = 0
     arrays = {name: getattr(stack, name).copy() for name in _PER_COPY} | {"actions": actions}
+    arrays |= {name: live.copy() for name, live in _curriculum(stack).items()}
     members = [
         vars(tally) | {"recent": list(tally.recent), "key": key, "ticks": stack.ticks}
         for tally, key in zip(stack.tallies, stack.keys, strict=True)
@@ -48,6 +49,8 @@ def restore_episodes(stack: EnvStack, members: Sequence[dict[str, Any]], arrays:
     saved = {k: np.concatenate(v) for k, v in arrays.items()}
     for name in _PER_COPY:
         setattr(stack, name, saved[name].copy())
+    for name, live in _curriculum(stack).items():
+        live[:] = saved[name]
     stack.keys, stack.ticks = [member["key"] for member in members], members[0]["ticks"]
     for slot, (tally, member) in enumerate(zip(stack.tallies, members, strict=True)):
         tally.recent.extend(member["recent"])
@@ -61,6 +64,10 @@ def restore_episodes(stack: EnvStack, members: Sequence[dict[str, Any]], arrays:
             restore_statistics(env, {name: array[index] for name, array in learned.items()})
             meanwhile.enter_context(measuring(env))
         return not len(stack.live) or _replay(stack)
+
+
+def _curriculum(stack: EnvStack) -> Arrays:
+    return stack.curriculum.state() if stack.curriculum else {}
 
 
 def _replay(stack: EnvStack) -> bool:

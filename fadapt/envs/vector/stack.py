@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fadapt.envs.spaces import CLOCK, Spaces
+from fadapt.envs.vector.curriculum import Curriculum
 from fadapt.envs.vector.interface import Copies, Indices, Observations, Step
 
 RECENT_EPISODES = 10  # or one for each copy, if that is more
@@ -56,6 +57,9 @@ class EnvStack:
         shape = (copies.count, 2 * spaces.obs_size + spaces.action_size + 3)
         self._first = np.zeros(shape, np.float32)  # each episode's first transition
         self._size, self._any_new = spaces.obs_size, True
+        lottery, self.curriculum = copies.lottery, None
+        if lottery and lottery.fault.focus:
+            self.curriculum = Curriculum(lottery, len(keys), self.width)
         self.set_clock(self.live, 0)
         self._reset(self.live)
 
@@ -145,6 +149,8 @@ class EnvStack:
             if index not in broken:
                 tally.recent.append(float(self.returns[index]))
                 tally.strikes = max(tally.strikes - 1, 0)
+                if self.curriculum:
+                    self.curriculum.note(index, self.returns[index])
                 continue
             tally.diverged += 1
             tally.strikes += 1
@@ -160,6 +166,9 @@ class EnvStack:
         if not len(which):
             return
         self.began[which], self.returns[which], self._any_new = self.ticks, 0, True
+        if self.curriculum:
+            for index, seed in zip(which.tolist(), self._numbered_seeds(which), strict=True):
+                self.curriculum.choose(index, seed)
         rows = np.zeros((len(which), self._size), np.float32)
         self._pack(self.copies.reset(which, self.reset_seeds(which)), which, rows)
         sound = np.all(np.isfinite(rows), axis=1)
@@ -172,6 +181,11 @@ class EnvStack:
 
     def reset_seeds(self, which: Indices) -> list[int]:
         """Those of the episodes in progress. They lie beyond any evaluation seed."""
+        if self.curriculum:
+            return self.curriculum.reset_seeds[which].tolist()
+        return self._numbered_seeds(which)
+
+    def _numbered_seeds(self, which: Indices) -> list[int]:
         seeds = []
         for index in which.tolist():
             slot, copy = divmod(index, self.width)

@@ -40,6 +40,10 @@ class GainFault(ActuatorFault, ModelFault):
     def edits_model(self, parts: Parts) -> bool:
         return parts.has_motors
 
+    def harm(self, severity: float) -> tuple[float, float, float]:
+        gain = blend(1, self.gain, severity)
+        return abs(1 - abs(gain)), 0, float(gain < 0)
+
     def distorts(self, parts: Parts, indices: list[int]) -> bool:
         part_way = -0.5 if self.gain < 0 else 0.5
         return bool((_factors(parts, indices, part_way) != 1).any())

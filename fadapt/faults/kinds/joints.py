@@ -190,6 +190,7 @@ class SlippingJoint(JointFault):
 
     name = "slipping"
     main = "slip"
+    is_signed = True
     slip: float = IN_CONF
 
     def validate(self) -> None:

@@ -50,6 +50,7 @@ class BentLink(LinkFault):
 
     name = "bent"
     main = "angle"
+    is_signed = True
     angle: float = IN_CONF
     axis: tuple[float, ...] | None = IN_CONF
     moves_mass: bool = IN_CONF

@@ -67,7 +67,7 @@ class SensorDrift(SensorFault):
     """The reading's error grows by `rate` at each step, from zero in every episode."""
 
     name = "sensor_drift"
-    is_local = True
+    is_local = is_signed = True
     main = "rate"
     rate: float = IN_CONF
 

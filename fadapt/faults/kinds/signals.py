@@ -50,6 +50,7 @@ class Fixed(SignalFault):
 @dataclass(frozen=True)
 class Offset(SignalFault):
     main = "offset"
+    is_signed = True
     offset: float = IN_CONF
 
     def validate(self) -> None:
