@@ -27,6 +27,7 @@ motors: null       # names of actuators or joints, or all
 stiffness: null    # N m/rad, for all motors or for each
 damping: null      # N m s/rad
 torque: null       # the limit, in N m
+armature: null     # the inertia that each rotor adds to its joint, in kg m²
 substeps: null     # steps of the physics in each step of 40 ms
 
 aims:  # what a fault hits on our own arm, unless fault.joint and the like say otherwise

@@ -37,5 +37,6 @@ motors: null        # names of actuators or joints, or all
 stiffness: null     # N m/rad, for all motors or for each
 damping: null       # N m s/rad
 torque: null        # the limit, in N m
+armature: null      # the inertia that each rotor adds to its joint, in kg m²
 substeps: null      # steps of the physics in each step of 20 ms
-must_stand: true    # refuse a robot that cannot hold its home pose for a second
+must_stand: true    # refuse a robot that cannot hold its home pose for three seconds

@@ -9,6 +9,7 @@ import mujoco
 from fadapt.envs.layers import attribute, layers
 from fadapt.envs.spaces import Spaces
 from fadapt.envs.tasks.single import TaskEnv
+from fadapt.envs.tasks.walk import Walk
 from fadapt.envs.wrapping import History
 from fadapt.faults.parts import Parts
 
@@ -50,6 +51,7 @@ def describe(spaces: Spaces, env: gym.Env | None) -> dict[str, Any]:
         if isinstance(name, str):
             now = name.rpartition("[-")[0] or name
             entry |= {"name": name, "unit": units.get(now) or _unit(now, parts.model)}
+            entry |= _axis(env, now)
     return {"observation": observation, "action": action, "control_period": attribute(env, "dt")}
 
 
@@ -79,8 +81,18 @@ def _motor(env: gym.Env, parts: Parts, index: int) -> Entry:
     else:
         entry |= {"unit": unit, "meaning": "a position servo's target, less home"}
         entry["home"] = float(core.task.offsets.home[index])
+    stops = parts.model.actuator_actrange if servos.by_speed else parts.model.actuator_ctrlrange
+    entry["target_range"] = stops[index].tolist()
     gains = {"stiffness": servos.stiffness, "damping": servos.damping, "torque": servos.torque}
     return entry | {name: float(values[index]) for name, values in gains.items()}
+
+
+def _axis(env: gym.Env, name: str) -> Entry:
+    """A walker's inertial readings are along forward, left and up, whatever its trunk's axes."""
+    task, (sensor, _, axis) = getattr(env.unwrapped, "task", None), name.partition(".")
+    if isinstance(task, Walk) and sensor in ("gyro", "gravity") and axis in ("x", "y", "z"):
+        return {"axis": task.axes[:, "xyz".index(axis)].tolist()}
+    return {}
 
 
 def _unit(name: str, model: Any) -> str | None:

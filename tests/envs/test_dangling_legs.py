@@ -39,7 +39,7 @@ def test_go1s_dangling_calf_matches_a_model_that_is_written_so():
     assert abs(data.joint("crack").qpos[0]) > 0.5
     sole = ours.unwrapped.data.site("fadapt:foot:3").xpos
     assert np.linalg.norm(sole - data.geom("RL_foot").xpos) == pytest.approx(0.023, abs=1e-4)
-    assert info["privileged"][-12:].tolist() == [0] * 11 + [1]
+    assert info["privileged"][-36:].reshape(3, 12).any(0).tolist() == [False] * 11 + [True]
 
 
 @pytest.mark.parametrize(("robot", "body"), [("go1", "FR_calf"), ("reach", "tool")])
@@ -71,7 +71,7 @@ def test_numbers_mean_the_same_parts_beside_a_dangling_link(play):
     expected = play(make_env("walk", others, model=model), 12)
     np.testing.assert_allclose(play(env, 12), expected, atol=1e-4)
     written = recipe(env)["fault"]["faults"]
-    assert [written[0]["body"], written[1]["joint"], written[2]["body"]] == [8, "RL_calf_joint", 16]
+    assert [written[1]["joint"], written[2]["body"]] == ["RL_calf_joint", "body16"]
 
 
 def test_copies_dangle_each_in_its_own_way_and_keep_a_users_edits():

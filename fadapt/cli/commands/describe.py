@@ -1,10 +1,13 @@
 """List a robot's joints, actuators, bodies and sensors, and the faults it can have."""
 
 import argparse
+import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import mujoco
+from hydra.core.override_parser.types import Quote, QuotedString
 from rich.console import Console
 from rich.table import Table
 
@@ -17,6 +20,8 @@ from fadapt.errors import InputError
 from fadapt.faults.parts import Parts
 from fadapt.faults.schedules import SCHEDULES
 from fadapt.faults.specs import Catalogue, write_fault
+
+_PLAIN_NAME = r"(?!(null|true|false|inf|nan)$)[a-z_][\w/.:-]*"
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -42,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if guesses := attribute(broken, "guesses"):
         console.print("\nFound from the model, unless you set them", style="bold")
         for name, value in guesses.items():
-            console.print(f" env.{name}={_text(value)}", soft_wrap=True)
+            console.print(f" {_setting(name, value)}", soft_wrap=True)
 
 
 def _part_tables(parts: Parts) -> Iterator[Table]:
@@ -105,6 +110,19 @@ def _table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) ->
 
 def _name(label: str | int) -> str:
     return label if isinstance(label, str) else ""
+
+
+def _setting(name: str, value: Any) -> str:
+    """As it must be typed: names that Hydra or a shell would take apart are quoted."""
+
+    def quoted(item: Any) -> Any:
+        if not isinstance(item, str) or re.fullmatch(_PLAIN_NAME, item, re.ASCII | re.IGNORECASE):
+            return item
+        return QuotedString(item, Quote.double).with_quotes()
+
+    value = [*map(quoted, value)] if isinstance(value, list) else quoted(value)
+    word = f"env.{name}={_text(value)}"
+    return shlex.quote(word) if '"' in word else word
 
 
 def _text(value: Any) -> str:

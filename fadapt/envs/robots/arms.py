@@ -7,12 +7,14 @@ import mujoco
 import numpy as np
 
 from fadapt.envs.robots import scenes
-from fadapt.envs.robots.scenes import label, lineage
-from fadapt.envs.robots.servos import Motor, Servos, find_motors
+from fadapt.envs.robots.motors import Motor, driven_joints, find_motors, in_pose
+from fadapt.envs.robots.scenes import lineage
+from fadapt.envs.robots.servos import Servos
 from fadapt.errors import InputError, unknown
 from fadapt.faults import compile_with_spares
 
 _TIP, _MARKER = "fadapt:tip", "fadapt:goal"
+_SLIDE = mujoco.mjtJoint.mjJNT_SLIDE.value
 _LONGEST_TIMESTEP = 0.01
 _SAG = 0.02  # Radians by which a servo that we size yields to the arm's weight.
 
@@ -29,16 +31,15 @@ class Arm:
         if settings.motors is None:  # Not a gripper's, which do not move the tip.
             motors = [m for m in motors if np.isin(drawn.jnt_bodyid[list(m.joints)], chain).any()]
         _check_chain(drawn, chain, motors, tip_name)
-        home = drawn.key_qpos[0] if drawn.nkey else scenes.within_limits(drawn)
+        as_drawn = scenes.within_limits(drawn, driven_joints(motors))
+        home = drawn.key_qpos[0] if drawn.nkey else as_drawn
         if settings.home is not None:
             home = scenes.given_pose(drawn, root, settings.home)
         data = scenes.posed(drawn, home)
         tip = _far_end(drawn, data, hand) if site is None else data.site_xpos[site]
-        anchors = data.xanchor[np.isin(drawn.jnt_bodyid, chain)]
-        along = np.linalg.norm(np.diff([*anchors, tip], axis=0), axis=1).sum()
-        self.reach = settings.reach or scenes.rounded(max(along, 0.01))
+        self.reach = settings.reach or scenes.rounded(_reach(drawn, data, chain, tip))
 
-        self.servos = Servos(drawn, motors, self.reach, by_speed=True)
+        self.servos = Servos(drawn, in_pose(drawn, motors, home), self.reach, by_speed=True)
         self.servos.replace_actuators(spec)
         scenes.add_site(spec, data, hand, tip, _TIP)
         floor = _furnish(spec, drawn, data, root, settings.floor, self.reach)
@@ -56,12 +57,14 @@ class Arm:
         """Stiff enough for the weight that each carries, and quick enough for its inertia."""
         model, servos = self.model, self.servos
         lever = np.linalg.norm(data.subtree_com[servos.bodies] - data.xpos[servos.bodies], axis=1)
-        lever = np.where(servos.units == 1, lever, 1 / servos.units)
+        joints = [motor.joints[0] for motor in servos.motors]
+        pulleys = np.array([motor.lever for motor in servos.motors])
+        lever = np.where(model.jnt_type[joints] == _SLIDE, pulleys / servos.units, lever)
         weight = np.linalg.norm(model.opt.gravity) * model.body_subtreemass[servos.bodies]
-        heaviest = np.array([model.dof_M0[model.jnt_dofadr[m.joints[0]]] for m in servos.motors])
-        stiffness = np.maximum(weight * lever / _SAG, 20**2 * heaviest)
+        heaviest = model.dof_M0[model.jnt_dofadr[joints]]
+        stiffness = np.maximum(weight * lever / _SAG, 20**2 * heaviest) / pulleys**2
         servos.choose_gains(settings, stiffness, lag=0.04)
-        servos.choose_substeps(model, settings.substeps, rate, _LONGEST_TIMESTEP)
+        servos.choose_timestep(settings, model, data.qpos, rate, _LONGEST_TIMESTEP)
 
     def _check_holding(self) -> None:
         model, data = self.model, mujoco.MjData(self.model)
@@ -80,31 +83,42 @@ class Arm:
             )
 
 
+def _reach(model: Any, data: Any, chain: list[int], tip: np.ndarray) -> float:
+    """From the first joint along the others to the tip, and the travel of the slides."""
+    joints = np.flatnonzero(np.isin(model.jnt_bodyid, chain))
+    along = np.linalg.norm(np.diff([*data.xanchor[joints], tip], axis=0), axis=1).sum()
+    travels = np.ptp(model.jnt_range[joints[model.jnt_type[joints] == _SLIDE]], axis=1)
+    return max(along + np.linalg.norm(travels), 0.01)
+
+
 def _likely_tip(model: Any, motors: list[Motor]) -> str:
     """The farthest site on the last link before any fingers, or else that link."""
-    driven = {int(model.jnt_bodyid[joint]) for motor in motors for joint in motor.joints}
-    chains = [[link for link in lineage(model, body) if link in driven] for body in sorted(driven)]
+    coupled = model.eq_type == mujoco.mjtEq.mjEQ_JOINT.value  # One finger often mimics the other.
+    joints = {*driven_joints(motors), *model.eq_obj1id[coupled], *model.eq_obj2id[coupled]} - {-1}
+    moved = {int(model.jnt_bodyid[joint]) for joint in joints}
+    chains = [[link for link in lineage(model, body) if link in moved] for body in sorted(moved)]
     chain = max(chains, key=len)
     forks = [other for other in chains if other[-1] not in chain]
     shared = [len(set(chain) & set(other)) for other in forks]
     chain = chain[: min([n for n in shared if n >= max(len(chain) - 3, 2)], default=None)]
-    on_link = np.flatnonzero(model.body_weldid[model.site_bodyid] == chain[-1])
-    sites = [site for site in on_link if model.site(site).name]
     data = scenes.posed(model, model.qpos0)
-    if sites:
-        away = np.linalg.norm(data.site_xpos[sites] - data.xpos[chain[-1]], axis=1)
-        return model.site(sites[np.argmax(away)]).name
-    return label(model.body(chain[-1]))
+    for link in chain[:-3:-1]:  # A site beyond the last link's joint makes that link a lone jaw.
+        sites = np.flatnonzero(model.body_weldid[model.site_bodyid] == link)
+        away = np.linalg.norm(data.site_xpos[sites] - data.xpos[link], axis=1)
+        to_last = np.linalg.norm(data.xpos[chain[-1]] - data.xpos[link])
+        if len(sites) and away.max() >= 1.2 * to_last:
+            return model.site(sites[np.argmax(away)]).name
+    return model.body(chain[-1]).name
 
 
 def _find_tip(model: Any, name: str) -> tuple[int, int | None]:
     """The body that a site's or a body's name stands for, and the site if it is one."""
     known: dict[str, tuple[int, int | None]] = {
-        label(model.body(body)): (body, None) for body in range(1, model.nbody)
+        model.body(body).name: (body, None) for body in range(1, model.nbody)
     }
     known |= {model.site(s).name: (int(model.site_bodyid[s]), s) for s in range(model.nsite)}
-    if not name or name not in known:
-        raise unknown("site or body in env.site", name, filter(None, known))
+    if name not in known:
+        raise unknown("site or body in env.site", name, known)
     return known[name]
 
 

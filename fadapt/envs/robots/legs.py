@@ -1,24 +1,23 @@
-"""Finding a legged robot's trunk, feet and home pose from its shape alone."""
+"""Finding a legged robot's trunk, feet and front from its shape alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from fadapt.envs.robots.motors import Motor
 from fadapt.envs.robots.scenes import (
     farthest_point,
-    label,
     lineage,
     one_axis_joints,
     posed,
     solid_geoms,
-    within_limits,
 )
-from fadapt.envs.robots.servos import Motor
 from fadapt.errors import InputError, unknown
 
-_CROUCH = 0.75  # Legs that are drawn straight are bent to this share of their length.
+_SECONDS = 3.0  # For which it must stand. Soft legs take a while to give way.
+_NUDGE = 0.1  # In m/s, for a robot that is a metre tall.
 
 
 def find_trunk(model: Any, motors: list[Motor]) -> int:
@@ -46,26 +45,57 @@ class Stance:
         base = model.jnt_qposadr[model.body_jntadr[trunk]]
         self.qpos, self.up = qpos.copy(), slice(base + 2, base + 3)
         self.qpos[base : base + 2] = model.qpos0[base : base + 2]
-        soles = _soles(model, posed(model, self.qpos), trunk)
+        soles = find_soles(model, posed(model, self.qpos), trunk)
         self.qpos[self.up] += level - min(point[2] for _, point in soles.values())
         self.height = float(self.qpos[self.up][0] - level)
         self.data = posed(model, self.qpos)
-        soles = _soles(model, self.data, trunk)
-        ends = _named(model, feet, soles) if feet else _ends(model, soles)
+        soles = find_soles(model, self.data, trunk)
+        ends = _named(model, feet, soles) if feet else limb_ends(model, soles)
         low = max(0.25 * self.height, 1e-3)
         self.feet = dict(soles[end] for end in ends if feet or soles[end][1][2] - level < low)
         """The point at which each foot's body touches the ground."""
 
     def leg_length(self, model: Any) -> float:
         """The mean, from the hip along the joints to the sole."""
-        paths = [_path(model, self.data, foot, sole) for foot, sole in self.feet.items()]
+        paths = self._paths(model)
         return float(np.mean([np.linalg.norm(np.diff(p, axis=0), axis=1).sum() for p in paths]))
 
+    def forward(self, model: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Which of two level axes of the trunk it faces along. The first wins a close call."""
+        axes = np.array([first, second])
+        ways = axes @ self.data.xmat[self.trunk].reshape(3, 3).T
+        hips, soles = (np.array([path[end] for path in self._paths(model)]) for end in (0, -1))
+        spreads, legs = np.ptp(hips @ ways.T, axis=0), soles - hips
+        if len(hips) == 2:  # A biped's hips are side by side, and its toes point ahead.
+            best = np.argmin(spreads)
+            toes = [self.data.xipos[foot] - self.data.xpos[foot] for foot in self.feet]
+            is_backward = np.mean(toes, 0) @ ways[best] < 0.02 * legs[:, 2].mean()
+            has_ankles = all(map(has_ankle, self._paths(model)))
+            return -axes[best] if is_backward and has_ankles else axes[best]
+        # Legs beneath a body swing best along it. Sprawling ones stand in rows along it.
+        are_beneath = (np.hypot(*legs[:, :2].T) < -0.6 * legs[:, 2]).all()
+        scores = self._swings(model, ways) if are_beneath else spreads
+        return axes[int(scores[1] > 1.1 * scores[0])]
+
+    def _swings(self, model: Any, ways: np.ndarray) -> np.ndarray:
+        """How far the joints, all told, move the soles along each of `ways`."""
+        dofs, jacobian = model.jnt_dofadr[one_axis_joints(model)], np.zeros((3, model.nv))
+        total = np.zeros(len(ways))
+        for foot, sole in self.feet.items():
+            mujoco.mj_jac(model, self.data, jacobian, None, sole, foot)
+            total += np.abs(ways @ jacobian[:, dofs]).sum(1)
+        return total
+
+    def _paths(self, model: Any) -> list[np.ndarray]:
+        return list(leg_paths(model, self.data, self.feet).values())
+
     def trouble(self, model: Any) -> str | None:
-        """What goes wrong in a second of standing at the model's keyframe, if anything."""
+        """What goes wrong when it stands at the model's keyframe and is nudged, if anything."""
         data, trunk = mujoco.MjData(model), self.trunk
         mujoco.mj_resetDataKeyframe(model, data, 0)
-        mujoco.mj_step(model, data, round(1 / model.opt.timestep))
+        base = model.body_dofadr[trunk]  # Unless nudged, a symmetric robot balances on an edge.
+        data.qvel[base : base + 2] = _NUDGE * np.sqrt(self.height)
+        mujoco.mj_step(model, data, round(_SECONDS / model.opt.timestep))
         if data.warning.number.any():
             return "its simulation diverges. Try more env.substeps, or a lower env.stiffness"
         height = data.qpos[self.up][0] - self.level
@@ -80,7 +110,7 @@ class Stance:
             return None
         outcome = f"it sinks to {max(height, 0) / self.height:.0%} of its height"
         if len(others):
-            outcome = f"it rests on {label(model.body(others[0]))}, which is not among env.feet"
+            outcome = f"it rests on {model.body(others[0]).name}, which is not among env.feet"
         outcome = outcome if upright else "it tips over"
         if self._overloaded(model):
             return f"{outcome}, with motors at their limit. Raise env.torque, or set env.home"
@@ -97,62 +127,7 @@ class Stance:
         return False
 
 
-def likely_poses(model: Any, trunk: int) -> Iterator[np.ndarray]:
-    """The possible keyframes, a crouch if the legs are drawn straight, and the pose as drawn."""
-    joints = one_axis_joints(model, trunk)
-    limited = joints[model.jnt_limited[joints].astype(bool)]
-    for qpos in model.key_qpos:
-        values = qpos[model.jnt_qposadr[limited]]
-        if np.allclose(values, values.clip(*model.jnt_range[limited].T), atol=1e-3):
-            yield qpos
-    data = posed(model, model.qpos0)
-    soles = _soles(model, data, trunk)
-    paths = {soles[end][0]: _path(model, data, *soles[end]) for end in _ends(model, soles)}
-    lowest = min(point[2] for _, point in soles.values())
-    straight = {
-        foot: path
-        for foot, path in paths.items()
-        if len(path) > 2
-        and path[0, 2] - path[-1, 2] > 0.9 * np.linalg.norm(path[1] - path[-1])
-        and _hangs_straight(path[-3:])
-        and path[-1, 2] - lowest < 0.25 * (path[0, 2] - lowest)
-    }
-    if len(straight) > 2:
-        yield _crouch(model, trunk, straight)
-    yield within_limits(model)
-
-
-def _hangs_straight(points: np.ndarray) -> bool:
-    steps = np.diff(points, axis=0)
-    return bool(-steps[:, 2].sum() > 0.9 * np.linalg.norm(steps, axis=1).sum())
-
-
-def _crouch(model: Any, trunk: int, paths: dict[int, np.ndarray]) -> np.ndarray:
-    """The pose that raises these feet straight up, with as little bending as it can."""
-    from scipy.optimize import least_squares  # Slow to import, and seldom needed.
-
-    data, feet = posed(model, model.qpos0), list(paths)
-    soles = np.array([path[-1] for path in paths.values()])
-    local = np.einsum("fi,fij->fj", soles - data.xpos[feet], data.xmat[feet].reshape(-1, 3, 3))
-    drop = np.mean([path[0, 2] - path[-1, 2] for path in paths.values()])
-    wanted = soles + np.array([0, 0, (1 - _CROUCH) * drop])
-    joints = one_axis_joints(model, trunk)
-    places, start = model.jnt_qposadr[joints], within_limits(model)
-    limits = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], [-np.inf, np.inf])
-
-    def errors(angles: np.ndarray) -> np.ndarray:
-        data.qpos[places] = angles
-        mujoco.mj_kinematics(model, data)
-        at = data.xpos[feet] + np.einsum("fij,fj->fi", data.xmat[feet].reshape(-1, 3, 3), local)
-        return np.concatenate([(at - wanted).ravel() / drop, 0.02 * (angles - start[places])])
-
-    nudged = (start[places] - 0.01).clip(*limits.T)  # A straight knee has no way to choose.
-    start[places] = least_squares(errors, nudged, bounds=tuple(limits.T)).x.round(2)
-    start[places] = start[places].clip(*limits.T)
-    return start
-
-
-def _soles(model: Any, data: Any, trunk: int) -> dict[int, tuple[int, np.ndarray]]:
+def find_soles(model: Any, data: Any, trunk: int) -> dict[int, tuple[int, np.ndarray]]:
     """For each rigid piece of the robot, the body that has its lowest point, and that point."""
     own = solid_geoms(model) & (model.body_rootid[model.geom_bodyid] == trunk)
     if not own.any():
@@ -165,14 +140,14 @@ def _soles(model: Any, data: Any, trunk: int) -> dict[int, tuple[int, np.ndarray
     return dict(sorted({int(model.body_weldid[b]): (int(b), p) for b, p in points}.items()))
 
 
-def _ends(model: Any, soles: dict[int, Any]) -> list[int]:
+def limb_ends(model: Any, soles: dict[int, Any]) -> list[int]:
     """The pieces that carry no other solid piece, apart from the trunk."""
     carriers = {body for piece in soles for body in lineage(model, piece)[:-1]}
     return [piece for piece in soles if piece not in carriers and model.body_parentid[piece]]
 
 
 def _named(model: Any, feet: Sequence[str], soles: dict[int, Any]) -> list[int]:
-    bodies = {label(model.body(body)): body for body in range(model.nbody)}
+    bodies = {model.body(body).name: body for body in range(model.nbody)}
     bodies |= {model.geom(g).name: model.geom_bodyid[g] for g in range(model.ngeom)} | bodies
     pieces = {name: int(model.body_weldid[body]) for name, body in bodies.items() if name}
     pieces = {name: p for name, p in pieces.items() if p in soles and model.body_parentid[p]}
@@ -182,7 +157,23 @@ def _named(model: Any, feet: Sequence[str], soles: dict[int, Any]) -> list[int]:
     return [pieces[name] for name in feet]
 
 
-def _path(model: Any, data: Any, foot: int, sole: np.ndarray) -> np.ndarray:
-    """The joints of a leg, from the hip on, and then its sole."""
-    joints = [j for j in one_axis_joints(model) if model.jnt_bodyid[j] in lineage(model, foot)]
-    return np.array([*data.xanchor[joints], sole])
+def spine(model: Any, feet: Iterable[int]) -> set[int]:
+    """The bodies that carry all of several feet, and so belong to no leg."""
+    lines = [set(lineage(model, foot)) for foot in feet]
+    shared = set.intersection(*lines) if len(lines) > 1 else set()
+    return shared if all(line - shared for line in lines) else set()
+
+
+def leg_paths(model: Any, data: Any, feet: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """For each foot, the places of its leg's joints from the hip on, and then of its sole."""
+    joints, shared, paths = one_axis_joints(model), spine(model, feet), {}
+    for foot, sole in feet.items():
+        leg = [body for body in lineage(model, foot) if body not in shared]
+        own = joints[np.isin(model.jnt_bodyid[joints], leg)]
+        paths[foot] = np.array([*data.xanchor[own], sole])
+    return paths
+
+
+def has_ankle(path: np.ndarray) -> bool:
+    """Whether a leg has a joint just above its sole."""
+    return len(path) > 3 and path[-2, 2] - path[-1, 2] < 0.25 * (path[0, 2] - path[-1, 2])

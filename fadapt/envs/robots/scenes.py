@@ -1,5 +1,6 @@
 """Reading a robot's MJCF file, and adding the floor, light and camera that it lacks."""
 
+from collections.abc import Iterable
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ def read_spec(path: Path) -> tuple[Any, Any]:
     alias = f"{path}.xml"  # Unlike `MjModel`, a spec refuses arm.XML and arm.mjcf.
     spec = mujoco.MjSpec.from_file(alias, {alias: path.read_bytes()})
     spec.compiler.fusestatic = False  # Bodies must keep their numbers.
+    spec.compile()
+    _name_the_nameless(spec)
     model = spec.compile()
     for element in (*spec.keys, *spec.sensors):
         spec.delete(element)
@@ -29,9 +32,19 @@ def read_spec(path: Path) -> tuple[Any, Any]:
     return spec, model
 
 
-def label(element: Any) -> str:
-    """An element's name, or its number if it has none."""
-    return element.name or str(element.id)
+def _name_the_nameless(spec: Any) -> None:
+    """Settings name parts, so they become `joint3` and the like. A body takes its geom's name."""
+    kinds = {"body": spec.bodies, "joint": spec.joints, "tendon": spec.tendons}
+    kinds |= {"site": spec.sites, "key": spec.keys}
+    for kind, elements in kinds.items():
+        taken = {element.name for element in elements}
+        for element in (element for element in elements if not element.name):
+            geoms = element.geoms if kind == "body" else []
+            name = (geoms and geoms[0].name) or f"{kind}{element.id}"
+            while name in taken:
+                name += "_"
+            element.name = name
+            taken.add(name)
 
 
 def rounded(guess: float) -> float:
@@ -58,10 +71,10 @@ def posed(model: Any, qpos: np.ndarray) -> Any:
     return data
 
 
-def within_limits(model: Any) -> np.ndarray:
-    """The pose in which the model is drawn, but with joints at or past a limit in mid-range."""
+def within_limits(model: Any, joints: Iterable[int]) -> np.ndarray:
+    """The pose as drawn, but any of `joints` that is at or past a limit is in mid-range."""
     qpos = model.qpos0.copy()
-    for joint in one_axis_joints(model):
+    for joint in joints:
         (low, high), place = model.jnt_range[joint], model.jnt_qposadr[joint]
         margin = 0.05 * (high - low)
         if model.jnt_limited[joint] and not low + margin < qpos[place] < high - margin:
@@ -71,12 +84,12 @@ def within_limits(model: Any) -> np.ndarray:
 
 def given_pose(model: Any, root: int, home: str | tuple[float, ...]) -> np.ndarray:
     """The `qpos` for the setting `home`: a keyframe's name, or a value for each joint."""
-    keys = [label(model.key(key)) for key in range(model.nkey)]
+    keys = [model.key(key).name for key in range(model.nkey)]
     joints, qpos = one_axis_joints(model, root), model.qpos0.copy()
     if isinstance(home, str) and home in keys:
         return model.key_qpos[keys.index(home)].copy()
     if isinstance(home, str) or len(home) != len(joints):
-        names = ", ".join(label(model.joint(joint)) for joint in joints)
+        names = ", ".join(model.joint(joint).name for joint in joints)
         raise InputError(
             f"env.home must name a keyframe ({', '.join(keys) or 'the model has none'}) or list "
             f"{len(joints)} values, for {names}. It is {home!r}."
@@ -85,7 +98,7 @@ def given_pose(model: Any, root: int, home: str | tuple[float, ...]) -> np.ndarr
         low, high = model.jnt_range[joint]
         if model.jnt_limited[joint] and not low - 1e-3 <= value <= high + 1e-3:
             raise InputError(
-                f"env.home puts {label(model.joint(joint))} at {value:g}, outside its range "
+                f"env.home puts {model.joint(joint).name} at {value:g}, outside its range "
                 f"[{low:.4g}, {high:.4g}] (angles are in radians)."
             )
     qpos[model.jnt_qposadr[joints]] = home

@@ -1,98 +1,18 @@
 """Position servos in place of a model's own actuators, with its own gains where it has any."""
 
-from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil
 from typing import Any, Self
 
 import mujoco
 import numpy as np
 
-from fadapt.envs.robots.scenes import label, one_axis_joints, rounded
-from fadapt.errors import InputError, unknown
+from fadapt.envs.robots.motors import JOINT, TENDON, Motor, driven_joints, own_motors
+from fadapt.envs.robots.scenes import posed, rounded
+from fadapt.errors import InputError
 
-_JOINT, _TENDON = mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_TENDON
-_IN_PARENT = mujoco.mjtTrn.mjTRN_JOINTINPARENT
 _HOLDING = 50.0  # The natural frequency, in rad/s, of a joint that has lost its motor.
-
-
-@dataclass(frozen=True)
-class Motor:
-    """What drives a joint or a tendon, in units of that joint or tendon. NaN is not known."""
-
-    name: str
-    on_tendon: bool
-    target: int
-    joints: tuple[int, ...]
-    torque: float = np.nan
-    stiffness: float = np.nan
-    damping: float = np.nan
-    armature: float = 0.0
-    drag: float = 0.0
-
-
-def find_motors(model: Any, wanted: str | Sequence[str] | None = None) -> list[Motor]:
-    """The model's motors, or those `wanted`: names of actuators or of joints, or `all` joints."""
-    own = [motor for index in range(model.nactuator) if (motor := _motor(model, index))]
-    joints = {label(model.joint(joint)): int(joint) for joint in one_axis_joints(model)}
-    known = {name: Motor(name, False, joint, (joint,)) for name, joint in joints.items()}
-    known |= {label(model.joint(m.target)): m for m in own[::-1] if not m.on_tendon}
-    names = joints if wanted == "all" else [wanted] if isinstance(wanted, str) else wanted or ()
-    known |= {motor.name: motor for motor in own if wanted != "all"}
-    for name in names:
-        if name not in known:
-            raise unknown("actuator or joint in env.motors", name, known)
-    chosen: dict[tuple[bool, int], Motor] = {}
-    for motor in own if wanted is None else [known[name] for name in names]:
-        chosen.setdefault((motor.on_tendon, motor.target), motor)
-    if not chosen:
-        raise InputError(
-            "The model has no motors: no actuators on its hinges, slides or tendons. Set "
-            "env.motors=all to give every joint a servo, or list the joints in env.motors."
-        )
-    return list(chosen.values())
-
-
-def _motor(model: Any, index: int) -> Motor | None:
-    kind, target = mujoco.mjtTrn(model.actuator_trntype[index]), int(model.actuator_trnid[index, 0])
-    if kind in (_JOINT, _IN_PARENT) and target in one_axis_joints(model):
-        joints, fallback = [target], label(model.joint(target))
-    elif kind == _TENDON:
-        data = mujoco.MjData(model)
-        mujoco.mj_fwdPosition(model, data)
-        row = slice(model.ten_J_rowadr[target], None)
-        count = model.ten_J_rownnz[target]
-        dofs = model.ten_J_colind[row][:count][np.abs(data.ten_J[row][:count]) > 1e-9]
-        joints = np.intersect1d(model.dof_jntid[dofs], one_axis_joints(model)).tolist()
-        fallback = label(model.tendon(target))
-    else:
-        return None
-    output, control = model.actuator_outadr[index], model.actuator_ctrladr[index]
-    gear, bias = abs(model.actuator_gear[output, 0]), model.actuator_biasprm[index]
-    is_servo = model.actuator_biastype[index] == mujoco.mjtBias.mjBIAS_AFFINE.value and bias[1] < 0
-    is_plain = not (model.actuator_biastype[index] or model.actuator_gaintype[index])
-    limits = []
-    if model.actuator_forcelimited[index]:
-        limits.append(gear * np.abs(model.actuator_forcerange[index]).max())
-    if is_plain and model.actuator_ctrllimited[control]:
-        commands = np.abs(model.actuator_ctrlrange[control] * model.actuator_gainprm[index, 0])
-        limits.append(gear * commands.max())
-    if kind != _TENDON and model.jnt_actfrclimited[target]:
-        limits.append(np.abs(model.jnt_actfrcrange[target]).max())
-    stiffness, damping = gear**2 * np.abs(bias[1:3]) if is_servo else (np.nan, np.nan)
-    motor = Motor(
-        model.actuator(index).name or fallback,
-        kind == _TENDON,
-        target,
-        tuple(joints),
-        min(limits, default=np.nan),
-        stiffness,
-        damping,
-        gear**2 * model.actuator_armature[index],
-        gear**2 * model.actuator_damping[index],
-    )
-    return motor if joints and gear else None
 
 
 class Servos:
@@ -101,6 +21,7 @@ class Servos:
     stiffness: np.ndarray
     damping: np.ndarray
     torque: np.ndarray
+    armature: np.ndarray
     substeps: int
 
     def __init__(
@@ -108,17 +29,17 @@ class Servos:
     ) -> None:
         self.motors, self.by_speed = motors, by_speed
         self.names = [motor.name for motor in motors]
-        driven = list(dict.fromkeys(joint for motor in motors for joint in motor.joints))
-        self.joints = [label(model.joint(joint)) for joint in driven]
+        driven = driven_joints(motors)
+        self.joints = [model.joint(joint).name for joint in driven]
         self.qpos, self.dofs = model.jnt_qposadr[driven], model.jnt_dofadr[driven]
         self.bodies = model.jnt_bodyid[[motor.joints[0] for motor in motors]]
         slides = model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE.value
-        self.joint_units = np.where(slides[driven], size / 2, 1.0)
+        units = np.where(slides, size / 2, 1.0)
+        self.joint_units = units[driven]
         """What a radian is worth on each joint: 1, or some metres on a slide."""
-        self.units = np.array([_unit(model, motor, size) for motor in motors])
+        self.units = np.array([units[motor.joints[0]] * motor.lever for motor in motors])
         """The same for each motor."""
-        own = (_motor(model, index) for index in range(model.nactuator))
-        self._idle = {joint for motor in own if motor for joint in motor.joints} - set(driven)
+        self._idle = set(driven_joints(own_motors(model))) - set(driven)
         self._own_timestep = model.opt.timestep
 
     def replace_actuators(self, spec: Any) -> None:
@@ -126,10 +47,9 @@ class Servos:
             spec.delete(actuator)
         for motor in self.motors:
             target = (spec.tendons if motor.on_tendon else spec.joints)[motor.target]
-            target.name = target.name or str(motor.target)
             servo = spec.add_actuator(name=motor.name, target=target.name, group=0)
             # It would otherwise take on the model's defaults, whatever those are.
-            servo.trntype, servo.gear = _TENDON if motor.on_tendon else _JOINT, np.eye(6)[0]
+            servo.trntype, servo.gear = TENDON if motor.on_tendon else JOINT, np.eye(6)[0]
             servo.gaintype, servo.biastype = (
                 mujoco.mjtGain.mjGAIN_FIXED,
                 mujoco.mjtBias.mjBIAS_AFFINE,
@@ -143,9 +63,9 @@ class Servos:
             servo.armature, servo.damping[0] = motor.armature, motor.drag
             servo.delay, servo.nsample = 0, 0
 
-    def inertias(self, model: Any) -> np.ndarray:
-        """The least that each motor has to move, in a model that has these servos."""
-        return 1 / model.actuator_acc0
+    def known_torques(self, settings: Any) -> np.ndarray:
+        """The limits that the settings or the model give, and NaN where neither does."""
+        return self._chosen("torque", settings, np.full(len(self.motors), np.nan))
 
     def choose_gains(self, settings: Any, stiffness: np.ndarray, lag: float) -> None:
         """A setting comes first, then the model's own value, and last `stiffness`.
@@ -156,24 +76,50 @@ class Servos:
         self.damping = self._chosen("damping", settings, lag * self.stiffness)
         self.torque = self._chosen("torque", settings, self.stiffness * self.units)
 
-    def _chosen(self, name: str, settings: Any, guess: np.ndarray) -> np.ndarray:
+    def choose_timestep(
+        self, settings: Any, model: Any, qpos: np.ndarray, rate: int, longest: float
+    ) -> None:
+        """As few substeps as keep `model` stable in this pose, each lasting at most `longest`.
+
+        Where we damp a joint that has no armature, its motor gets the rotor that makes `longest`
+        stable. A bare hand or foot is so light that it would need hundreds of substeps.
+        """
+        longest = 1 / rate / _substeps(rate, longest)
+        rotors = model.dof_armature[model.jnt_dofadr[[motor.joints[0] for motor in self.motors]]]
+        bare = [np.isnan(motor.damping) and not motor.armature for motor in self.motors]
+        needed = 1.05 * longest * np.maximum(self.damping, longest * self.stiffness)
+        self.armature = self._chosen("armature", settings, needed, bare & (rotors == 0))
+        model = copy(model)
+        model.actuator_armature[:] = self.armature
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+        data, mobility = posed(model, qpos), np.empty((model.nv, model.nv))
+        mujoco.mj_solveM(model, data, mobility, np.eye(model.nv))
+        moments = np.zeros((model.nout, model.nv))
+        rows = data.moment_rownnz, data.moment_rowadr, data.moment_colind
+        mujoco.mju_sparse2dense(moments, data.actuator_moment, *rows)
+
+        def fastest(gains: np.ndarray, levers: np.ndarray) -> float:
+            scaled = np.sqrt(gains.clip(0))[:, None] * levers
+            return max(np.linalg.eigvalsh(scaled @ mobility @ scaled.T).max(), 1e-9)
+
+        servos = min(fastest(self.stiffness, moments) ** -0.5, 1 / fastest(self.damping, moments))
+        springs = fastest(model.jnt_stiffness[model.dof_jntid], np.eye(model.nv)) ** -0.5
+        is_own = not any(np.isnan(motor.damping) for motor in self.motors)
+        least = self._own_timestep if is_own else 2e-4
+        timestep = min(longest, max(servos, least), max(springs, self._own_timestep))
+        self.substeps = settings.substeps or _substeps(rate, timestep)
+
+    def _chosen(self, name: str, settings: Any, guess: np.ndarray, where: Any = False) -> Any:
+        """A guess stands in for values that the model lacks, and for those `where`."""
         given, own = getattr(settings, name), np.array([getattr(m, name) for m in self.motors])
         if given is None:
-            return np.where(np.isnan(own), list(map(rounded, guess)), own)
+            return np.where(np.isnan(own) | where, list(map(rounded, guess)), own)
         if isinstance(given, tuple) and len(given) != len(own):
             raise InputError(
                 f"env.{name} must be one number, or one for each of the {len(own)} motors "
                 f"({', '.join(self.names)}), not {len(given)}."
             )
         return np.broadcast_to(given, own.shape).astype(float)
-
-    def choose_substeps(self, model: Any, given: int | None, rate: int, longest: float) -> None:
-        """As few as keep the servos stable, with a timestep of at most `longest`."""
-        inertia = self.inertias(model)
-        stable = 1 / max(np.sqrt(self.stiffness / inertia).max(), (self.damping / inertia).max())
-        is_own = not any(np.isnan(motor.stiffness) for motor in self.motors)
-        timestep = min(longest, max(stable, self._own_timestep if is_own else 2e-4))
-        self.substeps = given or ceil(round(1 / rate / timestep, 6))
 
     def install(self, model: Any, data: Any, rate: int, bounds: np.ndarray) -> np.ndarray:
         """Make the pose in `data` home. Returns the controls that hold it.
@@ -182,7 +128,7 @@ class Servos:
         """
         model.opt.timestep = 1 / rate / self.substeps
         model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = self.stiffness, -self.stiffness
-        model.actuator_biasprm[:, 2] = -self.damping
+        model.actuator_biasprm[:, 2], model.actuator_armature[:] = -self.damping, self.armature
         model.actuator_forcerange[:] = np.outer(self.torque, [-1, 1])
         places = data.actuator_length.copy()
         travel = np.array([_travel(model, motor) for motor in self.motors])
@@ -218,20 +164,16 @@ class Servos:
         return servos
 
     def guesses(self) -> dict[str, Any]:
-        gains = {name: getattr(self, name).tolist() for name in ("stiffness", "damping", "torque")}
+        names = "stiffness", "damping", "torque", "armature"
+        gains = {name: getattr(self, name).tolist() for name in names}
         return {"motors": self.names, **gains, "substeps": self.substeps}
 
 
-def _unit(model: Any, motor: Motor, size: float) -> float:
-    if motor.on_tendon:
-        first = model.tendon_adr[motor.target]
-        is_linear = model.wrap_type[first] != mujoco.mjtWrap.mjWRAP_JOINT.value
-        if is_linear:
-            return size / 10
-    is_slide = model.jnt_type[motor.joints[0]] == mujoco.mjtJoint.mjJNT_SLIDE.value
-    return size / 2 if is_slide else 1.0
+def _substeps(rate: int, longest: float) -> int:
+    return ceil(round(1 / rate / longest, 6))
 
 
 def _travel(model: Any, motor: Motor) -> np.ndarray:
-    part = model.tendon(motor.target) if motor.on_tendon else model.joint(motor.target)
-    return part.range if part.limited[0] else np.array([-1e3, 1e3])
+    kind = "tendon" if motor.on_tendon else "jnt"
+    limited, ends = (getattr(model, f"{kind}_{key}")[motor.target] for key in ("limited", "range"))
+    return ends if limited else np.array([-1e3, 1e3])

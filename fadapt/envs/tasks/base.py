@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fadapt.envs.robots.growing import with_stumps
-from fadapt.envs.robots.scenes import label, rounded
+from fadapt.envs.robots.scenes import rounded
 from fadapt.envs.robots.servos import Servos
 from fadapt.errors import unknown
 from fadapt.faults.parts import Offsets
@@ -40,6 +40,7 @@ class TaskSettings(Settings):
     stiffness: Positive | tuple[Positive, ...] | None
     damping: NonNegative | tuple[NonNegative, ...] | None
     torque: Positive | tuple[Positive, ...] | None
+    armature: NonNegative | tuple[NonNegative, ...] | None
     substeps: Annotated[int, Within(1, 1000)] | None
     floor: bool | None
 
@@ -143,16 +144,16 @@ class Task(ABC):
         motor = min(2, len(servos.motors) - 1)
         joint, body = servos.motors[motor].joints[0], int(servos.bodies[motor])
         home = model.key_qpos[0, model.jnt_qposadr[joint]]
+        lever = servos.motors[motor].lever
+        reach = 0.2 * servos.units[motor] / lever
         aims = {"joint": joint, "actuator": motor, "body": body}
         sizes = {
-            "rom": {
-                "range": (home + servos.units[motor] * np.array([-0.2, 0.2])).round(3).tolist()
-            },
-            "damping": {"scale": 1.0, "added": rounded(0.1 * servos.stiffness[motor])},
-            "friction": {"torque": rounded(0.15 * servos.torque[motor])},
+            "rom": {"range": np.array([home - reach, home + reach]).round(3).tolist()},
+            "damping": {"scale": 1.0, "added": rounded(0.1 * servos.stiffness[motor] * lever**2)},
+            "friction": {"torque": rounded(0.15 * servos.torque[motor] * lever)},
             "mass": {"mass": rounded(2 * model.body_subtreemass[body])},
         }
-        return Catalogue(aims | {"sensor": f"{label(model.joint(joint))}.position"}, sizes)
+        return Catalogue(aims | {"sensor": f"{model.joint(joint).name}.position"}, sizes)
 
     def joint_readings(self, now: State) -> list[Array]:
         return [now.qpos.take(self.servos.qpos, 1), now.qvel.take(self.servos.dofs, 1)]

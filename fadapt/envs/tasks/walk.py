@@ -68,7 +68,7 @@ class Walk(Task):
         self._height = self.model.key_qpos[0, self._place + 2] - robot.level
         self._load = robot.load / self.servos.units
         self._products = _rotation_terms(robot.axes)
-        self._axes = robot.axes
+        self.axes = robot.axes
 
     def start(self, rng: np.random.Generator) -> tuple[Array, dict[str, Array]]:
         qpos, servos = self.model.key_qpos[0].copy(), self.servos
@@ -118,7 +118,7 @@ class Walk(Task):
         return (now.qpos[:, self._place + 2] - self._level) / self._height
 
     def _spin(self, now: State) -> Array:
-        return (now.qvel[:, None, self._speed + 3 : self._speed + 6] * self._axes.T).sum(2)
+        return (now.qvel[:, None, self._speed + 3 : self._speed + 6] * self.axes.T).sum(2)
 
     def _velocity(self, now: State) -> Array:
         heading = self._trunk(now, _HEADING)
