@@ -7,7 +7,6 @@ import numpy as np
 
 from fadapt.errors import InputError, unknown
 from fadapt.faults.base import Fault, blend
-from fadapt.faults.kinds.links import DanglingLink
 from fadapt.faults.parts import Parts
 from fadapt.faults.registry import RANDOM, Catalogue
 from fadapt.faults.schedules import Constant
@@ -105,8 +104,6 @@ class Lottery:
             return None
         if len(drawn) > 1:
             raise InputError("Give random only once. Its `pairs` draws two faults at a time.")
-        if any(isinstance(fault, DanglingLink) for fault in [*faults, *drawn[0].members]):
-            raise InputError("dangling adds a joint to the model, so it cannot go with random.")
         if not (parts.lottery and parts.lottery.fault == drawn[0]):
             parts.lottery = Lottery(drawn[0], parts)
         return parts.lottery
@@ -141,7 +138,7 @@ class Lottery:
 
 def _entries(kind: Fault, parts: Parts) -> list[Entry]:
     """One for each part that this kind can break. Their weights sum to 1."""
-    indices = list(range(len(parts.labels[kind.part])))
+    indices = parts.own[kind.part]
     if kind.part == "joint" and parts.has_motors:  # The others may only stand for free flight.
         indices = np.flatnonzero(parts.joints_moved.any(0)).tolist()
     sizes = {index: tuple(kind.grades(parts, index).values()) for index in indices}

@@ -41,7 +41,7 @@ class FaultyEnv(gym.Wrapper, gym.utils.RecordConstructorArgs):
         links = [(f, body) for f in every if isinstance(f, LinkFault) for body in f.locate(parts)]
         if lacking := [(fault, body) for fault, body in links if not fault.is_ready(parts, body)]:
             dangling = [body for fault, body in lacking if isinstance(fault, DanglingLink)]
-            bending = list(dict.fromkeys(body for _, body in lacking if body not in dangling))
+            bending = [body for fault, body in lacking if not isinstance(fault, DanglingLink)]
             self._disguise = reload(env.unwrapped, bending, dangling)
             parts = Parts.of(env)
         self.injector = Injector(parts, listed)

@@ -90,3 +90,17 @@ def test_copies_dangle_each_in_its_own_way_and_keep_a_users_edits():
         (env := made(fault)).reset(seed=3)
         last = [env.step(np.full(12, 0.1)) for _ in range(15)][-1]
         np.testing.assert_allclose([*seen, reward], [*last[0], last[1]], atol=1e-4)
+
+
+@pytest.mark.parametrize("robot", ["go1", "ant"])
+def test_a_random_fault_draws_dangling_and_bent_links_and_mends_them(robot):
+    fault = {"name": "random", "kinds": ["dangling", "bent"], "onset": 0, "pairs": 0}
+    env, seen = make_env(robot, fault), set()
+    model = env.unwrapped.model
+    stumps = [body for body in range(model.nbody) if "stump" in model.body(body).name]
+    for seed in range(20):
+        env.reset(seed=seed)
+        names = [injection.fault.name for injection in env.injections]
+        assert np.count_nonzero(model.body_mass[stumps]) == names.count("dangling")
+        seen.update(names)
+    assert seen == {"dangling", "bent"}

@@ -58,8 +58,8 @@ def test_an_episode_is_that_of_the_drawn_faults_given_by_hand(robot):
         np.testing.assert_array_equal(rows, episode(make_env(robot, by_hand), seed))
 
 
-def test_every_kind_but_dangling_can_be_drawn_beside_a_fixed_fault():
-    kinds = [name for name in BUILT_IN if name != "dangling"]
+def test_every_kind_can_be_drawn_beside_a_fixed_fault():
+    kinds = list(BUILT_IN)
     env = make_env("hopper", ["noisy", random(kinds=kinds, onset=1, pairs=0.8)])
     first, met = episode(env, 0, 3), set()
     for seed in range(100):
@@ -149,7 +149,6 @@ def test_critics_are_told_the_kind_of_harm_from_its_onset():
         (random(kinds=[]), "at least one"),
         (random(kinds=3), "list of names"),
         (random(kinds=["dead", "ground_friction"]), "ground_friction cannot act"),
-        (random(kinds=["dangling"]), "adds a joint"),
         (random(healthy=1, pairs=0), "below 1"),
         (random(healthy=0.5, pairs=0.6), "pairs"),
         (random(focus=2), "focus"),

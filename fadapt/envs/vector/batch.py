@@ -16,6 +16,7 @@ from fadapt.envs.vector.interface import Copies, Indices, Observations, Step
 from fadapt.envs.vector.physics import Physics
 from fadapt.errors import InputError
 from fadapt.faults import DanglingLink, Injector
+from fadapt.faults.lottery import RandomFault
 from fadapt.faults.parts import Parts
 from fadapt.faults.specs import read_faults
 
@@ -209,7 +210,9 @@ class TaskCopies(Copies):
 
 def dangles(faults: Any) -> bool:
     """Whether these faults need a larger model, which all the copies of their batch then share."""
-    return any(isinstance(fault, DanglingLink) for _, fault in read_faults(faults))
+    listed = [fault for _, fault in read_faults(faults)]
+    drawn = [each for fault in listed if isinstance(fault, RandomFault) for each in fault.members]
+    return any(isinstance(fault, DanglingLink) for fault in listed + drawn)
 
 
 def _unbounded(size: int) -> gym.spaces.Box:
