@@ -24,6 +24,7 @@ FOOT = (
     '<body name="@foot" pos="0 0 -.2"><joint name="@ankle" range="-50 50"/>'
     '<geom type="box" size=".08 .04 .01" pos=".03 0 -.03" mass=".2"/></body>'
 )
+BALL = '<body pos="0 0 -.2"><joint name="@ankle" type="ball"/><geom size=".02"/></body>'
 TURN, BEND = 'axis="0 0 1" range="-170 170"', 'axis="0 1 0" range="0 150"'
 SEVEN = [(joint, "0 0 .15") for joint in (TURN, BEND) * 4][:7]
 FINGERS = "".join(
@@ -233,10 +234,43 @@ def test_the_setting_that_a_refusal_names_mends_it(text, message, remedy):
     assert made(text, **remedy).unwrapped.guesses["feet"][0] == "leg0_shin"
 
 
-def test_a_motor_on_a_ball_joint_is_refused():
-    ankle = '<body pos="0 0 -.2"><joint name="@ankle" type="ball"/><geom size=".02"/></body>'
-    with pytest.raises(InputError, match=r"ball joint 'leg0_ankle'.*three hinges"):
-        made(walker(end=ankle))
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (walker(end=BALL), "ball joint 'leg0_ankle'.*three hinges"),
+        (re.sub('range="-[^2]+?"', 'range="-1.5 1.5"', walker()), '3 degrees.*angle="radian"'),
+        (walker(extra='<option gravity="0 -9.81 0"/>'), "gravity along -z"),
+        (walker(extra='<equality><weld body1="trunk"/></equality>'), "no free base.*equality"),
+    ],
+    ids=["ball joint", "radians", "y up", "hoist"],
+)
+def test_a_model_that_could_never_walk_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        made(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        walker(extra='<keyframe><key name="@zero"/></keyframe>'),
+        walker(extra='<option actuatorgroupdisable="0"><flag actuation="disable"/></option>'),
+        walker().replace("-150 0", "-720 0"),
+    ],
+    ids=["keyframe of zeros", "motors switched off", "wide range"],
+)
+def test_these_leave_the_crouch_as_it_is(text):
+    expected = made(walker()).unwrapped.guesses["home"]
+    assert made(text).unwrapped.guesses["home"] == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(("shape", "added"), [("box", True), ("plane", False)])
+def test_a_robot_cannot_walk_off_a_small_floor(shape, added):
+    floor = f'<worldbody><geom type="{shape}" size="1 1 .1"/>'
+    env = made(walker().replace("<worldbody>", floor))
+    env.reset(seed=0)
+    env.unwrapped.data.qpos[0] = 5
+    assert not any(env.step(np.zeros(12))[2] for _ in range(30))
+    assert env.unwrapped.guesses["floor"] == added
 
 
 @pytest.mark.parametrize(

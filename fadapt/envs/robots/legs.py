@@ -32,6 +32,27 @@ def find_trunk(model: Any, motors: list[Motor]) -> int:
     return max(carriers, key=carriers.count)
 
 
+def check_world(model: Any, trunk: int) -> None:
+    """Refuse what would let a robot seem to stand, and never let it walk."""
+    *sideways, up = model.opt.gravity
+    switches = mujoco.mjtDisableBit.mjDSBL_GRAVITY.value | mujoco.mjtDisableBit.mjDSBL_CONTACT.value
+    if not np.hypot(*sideways) < -up or model.opt.disableflags & switches:
+        raise InputError(
+            'To walk, the model needs contacts, and gravity along -z: <option gravity="0 0 -9.81"/>'
+            ", with neither disabled in its <flag>."
+        )
+    ties = np.isin(model.eq_type, [mujoco.mjtEq.mjEQ_WELD.value, mujoco.mjtEq.mjEQ_CONNECT.value])
+    for tie in np.flatnonzero(ties & model.eq_active0.astype(bool)):
+        ends = [model.eq_obj1id[tie], model.eq_obj2id[tie]]
+        on_sites = model.eq_objtype[tie] == mujoco.mjtObj.mjOBJ_SITE.value
+        roots = model.body_rootid[model.site_bodyid[ends] if on_sites else ends]
+        if trunk in roots and not model.body_dofnum[roots].all():
+            raise InputError(
+                "The model has no free base: an <equality> ties the robot to the world. Remove "
+                'that, or give it active="false".'
+            )
+
+
 class Stance:
     """A pose with its lowest point on the ground, and the feet that it stands on.
 

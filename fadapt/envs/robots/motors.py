@@ -71,7 +71,20 @@ def find_motors(model: Any, wanted: str | Sequence[str] | None = None) -> list[M
             "The model has no motors: no actuators on its hinges, slides or tendons. Set "
             "env.motors=all to give every joint a servo, or list the joints in env.motors."
         )
-    return list(chosen.values())
+    motors = list(chosen.values())
+    _check_angles(model, driven_joints(motors))
+    return motors
+
+
+def _check_angles(model: Any, joints: list[int]) -> None:
+    hinges = [j for j in joints if model.jnt_type[j] == mujoco.mjtJoint.mjJNT_HINGE.value]
+    if hinges and model.jnt_limited[hinges].all():
+        widest = np.degrees(np.ptp(model.jnt_range[hinges], axis=1).max())
+        if widest < 13:  # From -2π to 2π, read as degrees.
+            raise InputError(
+                f"No motor can turn its joint by more than {widest:.2g} degrees. If the model's "
+                'ranges are in radians, add <compiler angle="radian"/> to it.'
+            )
 
 
 def _refuse_ball_joints(model: Any) -> None:

@@ -13,10 +13,14 @@ _CROUCH, _BIPEDS_CROUCH = 0.75, 0.9  # Straight legs are bent to this share of t
 
 
 def likely_poses(model: Any, trunk: int, driven: list[int]) -> Iterator[np.ndarray]:
-    """The possible keyframes, a crouch if the legs are drawn straight, and the pose as drawn."""
+    """The possible keyframes, a crouch if the legs are drawn straight, and the pose as drawn.
+
+    A keyframe that only repeats the drawing comes last, as it may have straight legs.
+    """
     joints = one_axis_joints(model, trunk)
     limited = joints[model.jnt_limited[joints].astype(bool)]
-    for qpos in model.key_qpos:
+    is_new = (model.key_qpos != model.qpos0)[:, model.jnt_qposadr[joints]].any(1)
+    for qpos in model.key_qpos[is_new]:
         values = qpos[model.jnt_qposadr[limited]]
         if np.allclose(values, values.clip(*model.jnt_range[limited].T), atol=1e-3):
             yield qpos
@@ -32,6 +36,7 @@ def likely_poses(model: Any, trunk: int, driven: list[int]) -> Iterator[np.ndarr
     if len(straight) > 1:
         yield _crouch(model, trunk, straight, driven)
     yield within_limits(model, driven)
+    yield from model.key_qpos[~is_new]
 
 
 def _hangs_straight(path: np.ndarray) -> bool:

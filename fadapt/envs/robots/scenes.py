@@ -12,6 +12,7 @@ from fadapt.errors import InputError
 
 CAMERA = "track"
 _GEOM, _DOWN = mujoco.mjtGeom, np.array([0.0, 0.0, -1.0])
+_OFF = mujoco.mjtDisableBit
 _GROUNDS = [_GEOM.mjGEOM_PLANE.value, _GEOM.mjGEOM_HFIELD.value, _GEOM.mjGEOM_BOX.value]
 _ONE_AXIS = [mujoco.mjtJoint.mjJNT_HINGE.value, mujoco.mjtJoint.mjJNT_SLIDE.value]
 
@@ -29,6 +30,8 @@ def read_spec(path: Path) -> tuple[Any, Any]:
     spec.add_key(name="home")
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.enableflags &= ~mujoco.mjtEnableBit.mjENBL_SLEEP.value
+    spec.option.disableflags &= ~(_OFF.mjDSBL_ACTUATION.value | _OFF.mjDSBL_CLAMPCTRL.value)
+    spec.option.disableactuator = 0
     return spec, model
 
 
@@ -72,13 +75,14 @@ def posed(model: Any, qpos: np.ndarray) -> Any:
 
 
 def within_limits(model: Any, joints: Iterable[int]) -> np.ndarray:
-    """The pose as drawn, but any of `joints` that is at or past a limit is in mid-range."""
+    """The pose as drawn, but any of `joints` that is at or past a limit is well inside it."""
     qpos = model.qpos0.copy()
     for joint in joints:
         (low, high), place = model.jnt_range[joint], model.jnt_qposadr[joint]
         margin = 0.05 * (high - low)
         if model.jnt_limited[joint] and not low + margin < qpos[place] < high - margin:
-            qpos[place] = (low + high) / 2
+            inside = min((high - low) / 2, 1.5)
+            qpos[place] = np.clip(qpos[place], low + inside, max(high - inside, low + inside))
     return qpos
 
 
@@ -135,15 +139,17 @@ def farthest_point(model: Any, data: Any, geom: Any, direction: np.ndarray = _DO
     return data.geom_xpos[geom] + frame @ point
 
 
-def ground_level(model: Any, root: int) -> float | None:
-    """The height of the model's own ground beneath the robot, if it has any."""
+def ground_level(model: Any, root: int, away: complex = 0) -> float | None:
+    """The height of the model's own ground, if it has any, at x + iy `away` from the robot."""
     ground = solid_geoms(model) & np.isin(model.geom_type, _GROUNDS)
     ground &= (model.body_weldid[model.geom_bodyid] == 0) & (model.body_rootid != root)[
         model.geom_bodyid
     ]
     probe, data = copy(model), posed(model, model.qpos0)
     probe.geom_group[:], probe.geom_rgba[:, 3], probe.geom_matid[:] = ~ground, 1, -1
-    start = np.append(data.xpos[root, :2], max(data.xpos[root, 2], 0) + 1e-3)
+    probe.geom_size[model.geom_type == _GEOM.mjGEOM_PLANE.value, :2] = 0  # Only drawn so small.
+    x, y, z = data.xpos[root]
+    start = np.array([x + away.real, y + away.imag, max(z, 0) + 1e-3 + abs(away)])
     groups = np.array([1, 0, 0, 0, 0, 0], np.uint8)
     distance = mujoco.mj_ray(probe, data, start, _DOWN, groups, True, -1, np.zeros(1, np.int32))
     return round(float(start[2] - distance), 9) if distance >= 0 else None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fadapt.envs.robots import scenes
-from fadapt.envs.robots.legs import Stance, find_trunk
+from fadapt.envs.robots.legs import Stance, check_world, find_trunk
 from fadapt.envs.robots.motors import driven_joints, find_motors, in_pose
 from fadapt.envs.robots.poses import likely_poses
 from fadapt.envs.robots.servos import Servos
@@ -15,6 +15,7 @@ from fadapt.errors import InputError
 from fadapt.faults import compile_with_spares
 
 _GRAVITY = 9.81
+_ROAMING = 8.0  # Metres that a robot may walk in an episode, for which it needs ground.
 _GO1_LEG = 0.521  # Metres from hip to sole. The next four figures are for legs of this length.
 _LONGEST_TIMESTEP = 0.00625
 _STIFFNESS = 4.3  # For each radian, in units of `load`.
@@ -36,9 +37,10 @@ class Walker:
         ]
         base = drawn.body_jntadr[trunk]
         self.base_qpos, self.base_dof = int(drawn.jnt_qposadr[base]), int(drawn.jnt_dofadr[base])
-        ground = scenes.ground_level(drawn, trunk)
-        self.level = ground or 0.0
-        floor = ground is None if settings.floor is None else settings.floor
+        check_world(drawn, trunk)
+        grounds = [scenes.ground_level(drawn, trunk, _ROAMING * way) for way in (0, 1, 1j, -1, -1j)]
+        self.level = grounds[0] or 0.0
+        floor = None in grounds if settings.floor is None else settings.floor
         Servos(drawn, self._motors, 1.0).replace_actuators(spec)
         if floor:
             scenes.add_floor(spec, drawn, self.level)

@@ -15,6 +15,7 @@ from fadapt.envs.robots.growing import with_stumps
 from fadapt.envs.robots.scenes import rounded
 from fadapt.envs.robots.servos import Servos
 from fadapt.errors import unknown
+from fadapt.faults.editor import quietly
 from fadapt.faults.parts import Offsets
 from fadapt.faults.readings import own_rows
 from fadapt.faults.registry import Catalogue
@@ -131,6 +132,7 @@ class Task(ABC):
     def goal_distances(self, now: State) -> Array:
         return np.full(len(now.qpos), np.nan)
 
+    @quietly()
     def with_stumps(self, model: Any) -> Self:
         """The same task on `model`, with the hidden hinges that a dangling link needs."""
         task, root = copy(self), model.body_rootid[self.servos.bodies[0]]
