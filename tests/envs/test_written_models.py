@@ -271,6 +271,8 @@ def test_a_robot_cannot_walk_off_a_small_floor(shape, added):
     env.unwrapped.data.qpos[0] = 5
     assert not any(env.step(np.zeros(12))[2] for _ in range(30))
     assert env.unwrapped.guesses["floor"] == added
+    model = env.unwrapped.model  # A film shows tiles passing by.
+    assert (model.geom_matid[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value] >= 0).all()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 
 from fadapt.errors import InputError
 
-CAMERA = "track"
+CAMERA, _TILES = "track", "fadapt:floor"
 _GEOM, _DOWN = mujoco.mjtGeom, np.array([0.0, 0.0, -1.0])
 _OFF = mujoco.mjtDisableBit
 _GROUNDS = [_GEOM.mjGEOM_PLANE.value, _GEOM.mjGEOM_HFIELD.value, _GEOM.mjGEOM_BOX.value]
@@ -157,18 +157,24 @@ def ground_level(model: Any, root: int, away: complex = 0) -> float | None:
 
 def add_floor(spec: Any, model: Any, level: float, condim: int = 3) -> None:
     """A plane that every solid geom touches. The robot's own friction decides their contacts."""
-    tiles = {"rgb1": [0.36, 0.42, 0.5], "rgb2": [0.29, 0.35, 0.43], "width": 64, "height": 64}
-    flat, checker = mujoco.mjtTexture.mjTEXTURE_2D, mujoco.mjtBuiltin.mjBUILTIN_CHECKER
-    spec.add_texture(name="fadapt:floor", type=flat, builtin=checker, **tiles)
-    material = spec.add_material(name="fadapt:floor", texuniform=True, texrepeat=[2, 2])
-    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "fadapt:floor"
-    floor = spec.worldbody.add_geom(name="fadapt:floor", material="fadapt:floor", group=0)
+    floor = spec.worldbody.add_geom(name="fadapt:floor", material=_tiles(spec), group=0)
     # It would otherwise take on the model's defaults, whatever those are.
     floor.type, floor.size, floor.meshname = _GEOM.mjGEOM_PLANE, [0, 0, 0.5], ""
     floor.pos, floor.quat, floor.fromto = [0, 0, level], [1, 0, 0, 0], [np.nan, 0, 0, 0, 0, 0]
     floor.contype = int(np.bitwise_or.reduce(model.geom_conaffinity))
     floor.conaffinity = int(np.bitwise_or.reduce(model.geom_contype))
     floor.condim, floor.priority, floor.friction, floor.rgba = condim, 0, [0.05, 0, 0], [1, 1, 1, 1]
+
+
+def _tiles(spec: Any) -> str:
+    """The name of a chequered material, which is added if need be."""
+    if spec.material(_TILES) is None:
+        tiles = {"rgb1": [0.36, 0.42, 0.5], "rgb2": [0.29, 0.35, 0.43], "width": 64, "height": 64}
+        flat, checker = mujoco.mjtTexture.mjTEXTURE_2D, mujoco.mjtBuiltin.mjBUILTIN_CHECKER
+        spec.add_texture(name=_TILES, type=flat, builtin=checker, **tiles)
+        material = spec.add_material(name=_TILES, texuniform=True, texrepeat=[2, 2])
+        material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = _TILES
+    return _TILES
 
 
 def add_view(spec: Any, model: Any, root: int, size: float, centre: float) -> None:
@@ -186,6 +192,9 @@ def add_view(spec: Any, model: Any, root: int, size: float, centre: float) -> No
     sun = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
     if sun.value not in model.light_type:
         spec.worldbody.add_light(type=sun, dir=[-0.2, 0.3, -1], castshadow=False)
+    for geom in spec.worldbody.geoms:  # Over a plain floor, a robot would seem to stay in place.
+        if geom.type == _GEOM.mjGEOM_PLANE and not geom.material:
+            geom.material, geom.size[:2] = _tiles(spec), 0
     own = body.find_all("geom")
     if all(geom.group > 2 for geom in own):  # MuJoCo draws only the first three groups.
         for geom in own:
