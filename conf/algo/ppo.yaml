@@ -11,8 +11,12 @@ gae_lambda: 0.8
 hidden: [64, 64, 64]     # the widths of the hidden layers
 activation: relu         # relu, silu or tanh
 layer_norm: false
-estimator: [128, 128]    # the widths of a network that guesses privileged observations, or null
 initial_std: 0.4         # of the policy, in actions scaled to [-1, 1]
+
+# The actor is given estimates of privileged observations. Each network has these widths, or null.
+estimator: null          # from the whole observation
+fault_estimator: null    # takes over from it the harm at each motor, by that motor's own entries
+estimator_lr: 0.005
 
 rollout: 1024            # steps between updates, summed over the copies
 least_horizon: 24        # with several copies, each takes at least this many steps of a rollout
@@ -50,5 +54,16 @@ tasks:
     epochs: 3
     batch_size: 512
     lr: 0.003
+  random:  # fault=random
+    estimator: [128, 64]
+    fault_estimator: [64, 32]
+  parallel_random:  # both
+    steps: 10000000
+    hidden: [256, 128]
+    initial_std: 0.25
+    least_horizon: 32
+    batch_size: 1024
+    entropy_weight: 0.01
+    lr: 0.0013
   terminal:  # reward=terminal
     rollout: 2048

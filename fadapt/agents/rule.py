@@ -19,8 +19,9 @@ def values_for(
     """The values that the `tasks` of an algorithm's file in conf/algo give for this task.
 
     Between short and long episodes, numbers are interpolated on the logarithm of the length, and
-    anything else is the nearer one's, as is everything with `nearer`. `parallel`, then
-    `parallel_random` and then `terminal` apply on top of that. Random faults double the steps.
+    anything else is the nearer one's, as is everything with `nearer`. On top of that apply, in
+    this order, `parallel`, `random`, `parallel_random` and `terminal`. Random faults also
+    double `steps`.
     """
     tasks = conf["tasks"]
     short = {**conf, **tasks["short"]}
@@ -31,6 +32,7 @@ def values_for(
     values |= tasks.get("parallel", {}) if copies >= PARALLEL else {}
     if random_faults:
         values["steps"] *= 2
+        values |= tasks.get("random", {})
         values |= tasks.get("parallel_random", {}) if copies >= PARALLEL else {}
     if terminal:  # the one reward must still count at an episode's start
         values |= {"discount": round(1 - 1 / (episode_steps or UNKNOWN), 6)} | tasks.get(

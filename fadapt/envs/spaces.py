@@ -41,6 +41,8 @@ class Spaces:
     """The shapes of the actor's groups, if the observation is a Dict."""
     random_faults: bool = field(default=False, compare=False)
     """Whether each episode draws a fault of its own."""
+    motor_columns: list[list[int]] = field(default_factory=list, compare=False)
+    """Each motor's own entries of the observation, if the privileged values end with its harm."""
 
     @staticmethod
     def of(
@@ -77,6 +79,7 @@ class Spaces:
                 copies=vector.num_envs if vector else attribute(made, "default_copies", 1),
                 groups=seen if is_dict else {},
                 random_faults=bool(lottery(made)),
+                motor_columns=_motor_columns(made, obs),
             )
 
     @property
@@ -145,6 +148,12 @@ class Spaces:
         low, high, centre, radius = self._range
         scaled = np.minimum(np.maximum(centre + radius * actions, low), high)
         return scaled.astype(self.action_dtype).reshape(*actions.shape[:-1], *self.action_shape)
+
+
+def _motor_columns(env: Any, obs: gym.Space[Any]) -> list[list[int]]:
+    """Unknown where a wrapper has changed the observation's size."""
+    names = attribute(env, "observation_names", ())
+    return attribute(env, "motor_columns", []) if obs.shape == (len(names),) else []
 
 
 def _split(

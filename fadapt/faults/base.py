@@ -16,6 +16,9 @@ from fadapt.faults.settings import Validated
 if TYPE_CHECKING:
     from fadapt.faults.injection import Channel
 
+HARMS = 3
+"""The numbers that `Fault.harm` gives."""
+
 Sizes = list[dict[str, Any]]
 """Sets of a fault's settings, from mild to severe."""
 

@@ -94,9 +94,9 @@ class Told(Paid):
 def test_the_estimator_learns_what_can_be_told_and_the_actor_sees_no_more():
     agent = PPO(
         Told(),
-        **TINY | {"estimator": [16], "rollout": 64, "batch_size": 16, "epochs": 1, "lr": 0.05},
+        **TINY | {"estimator": [16], "epochs": 1, "estimator_lr": 0.05},
     )
-    fadapt.fit(agent, Told(), 1500, eval=False, progress=False)
+    fadapt.fit(agent, Told(), 1200, eval=False, progress=False)
     rows = torch.zeros(1, 9, 3)
     rows[..., 0] = torch.linspace(-1, 1, 9)
     guessed = agent.normaliser.invert(agent._actors_view(agent.scaled(rows)))
@@ -111,3 +111,33 @@ def test_without_privileged_observations_there_is_no_estimator():
         fadapt.fit(agent, Paid(), 32, eval=False, progress=False)
     ours, plain = (agent.checkpoint().tensors for agent in agents)
     assert ours.keys() == plain.keys() and all(torch.equal(ours[k], plain[k]) for k in ours)
+
+
+def test_a_motors_columns_are_its_own():
+    env = fadapt.make_env("go1", history=1)
+    names = np.array(env.unwrapped.observation_names)[Spaces.of(env, 1).motor_columns[4]]
+    entries = ("position", "velocity", "action")
+    assert [*names] == [f"FL_thigh_joint.{entry}{age}" for age in ("", "[-1]") for entry in entries]
+
+
+def test_the_fault_estimator_tells_which_motor_is_harmed_and_how():
+    """Here a motor is locked if it reads no speed, and reversed if it moves against its command."""
+    agent = PPO(
+        fadapt.make_env("go1", "random", history=0), fault_estimator=[16], estimator_lr=0.08, **TINY
+    )
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(100):
+        kind, command = (torch.randint(n, (1, 16, 12), generator=generator) for n in (3, 2))
+        obs = torch.zeros(1, 16, agent.obs_size)
+        obs[..., 30:42], obs[..., 18:30] = 2 * command - 1, (2 * command - 1) * (1 - kind)
+        obs[..., -24:] = torch.cat([kind == 1, kind == 2], -1)
+        agent._update_estimator(obs)
+    told = agent._actors_view(obs * (torch.arange(agent.obs_size) < agent.actor_size))
+    assert ((told[..., -36:] > 2) == obs[..., -36:]).float().mean() > 0.97  # Never guessing: 0.78
+
+
+def test_random_faults_get_a_longer_budget_and_a_fault_estimator():
+    healthy, random = (PPO(fadapt.make_env("go1", fault)) for fault in (None, "random"))
+    assert random.spaces == healthy.spaces  # so either policy runs on either robot
+    assert random.config.budget(random.spaces) > 4 * healthy.config.budget(healthy.spaces)
+    assert random.fault_estimator and not healthy.fault_estimator

@@ -98,6 +98,8 @@ class PPOConfig(AgentConfig):
     entropy_weight: NonNegative = IN_CONF
     initial_std: Positive = IN_CONF
     estimator: Widths | None = IN_CONF
+    fault_estimator: Widths | None = IN_CONF
+    estimator_lr: Positive = IN_CONF
     normalise_reward: bool = IN_CONF
 
     @property

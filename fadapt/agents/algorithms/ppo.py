@@ -8,11 +8,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from fadapt.agents.algorithms.configs import PPOConfig
+from fadapt.agents.algorithms.estimation import FaultEstimator
 from fadapt.agents.base import Agent
 from fadapt.agents.buffers import Buffer, Transitions
 from fadapt.agents.returns import discounted_sums
 from fadapt.envs.spaces import CLOCK
 from fadapt.nn import Normaliser, State, Variable, captured
+
+ESTIMATOR_BATCH = 512
 
 
 class PPO(Agent):
@@ -39,16 +42,24 @@ class PPO(Agent):
         self.optimiser = self.optimiser_for(
             self.networks, self.log_std, max_norm=config.max_grad_norm, **options
         )
-        # A terminal reward's clock comes last, and no reading could tell it.
-        self._guessed = sum(n for name, n in self.spaces.privileged.items() if name != CLOCK)
-        self._guessed = self._guessed if config.estimator is not None else 0
-        if self._guessed:
-            sizes = self.actor_size, self._guessed, config.estimator
-            self.estimator = self.mlp(*sizes, output_scale=0.1)
-            self.estimator_optimiser = self.optimiser_for(self.estimator)
+        self._build_estimators()
         self.return_scale = Normaliser(len(self.seeds), 1, self.device, noise=0)
         self._pace = self.zeros(1) + 1  # 0 for a seed that `target_kl` has stopped
         self._new_rollout()
+
+    def _build_estimators(self) -> None:
+        """A terminal reward's clock comes last, and is left out: no reading could tell it."""
+        config, spaces, networks = self.config, self.spaces, []
+        self._hidden_size = sum(n for name, n in spaces.privileged.items() if name != CLOCK)
+        self.estimator = self.fault_estimator = None
+        size = self._hidden_size if config.estimator is not None else 0
+        if size and config.fault_estimator is not None and spaces.motor_columns:
+            self.fault_estimator = FaultEstimator(self, config.fault_estimator)
+            networks, size = [self.fault_estimator.network], size - self.fault_estimator.size
+        if size:
+            self.estimator = self.mlp(self.actor_size, size, config.estimator, output_scale=0.1)
+            options = {"lr": config.estimator_lr}
+            self.estimator_optimiser = self.optimiser_for(self.estimator, *networks, **options)
 
     def _initialise_orthogonally(self) -> None:
         """Gain √2 in hidden layers, 0.01 for the actor's output and 1 for the critic's."""
@@ -75,8 +86,9 @@ class PPO(Agent):
         if not self.spaces.privileged:
             return scaled_obs
         seen = self.visible(scaled_obs)
-        if self._guessed:
-            seen = torch.cat([seen, self.estimator(seen, frozen=True)], -1)
+        if self.estimator:
+            harm = [self.fault_estimator(seen)] if self.fault_estimator else []
+            seen = torch.cat([seen, self.estimator(seen, frozen=True), *harm], -1)
         return pad(seen, (0, self.obs_size - seen.shape[-1]))
 
     def _mean(self, obs: Tensor) -> Tensor:
@@ -112,20 +124,20 @@ class PPO(Agent):
         table = self._table(steps)
         self._pace.fill_(1)
         for _ in range(config.epochs):
-            for batch in self._batches(table):
+            for batch in self._batches(table, config.batch_size):
                 self.metrics["loss"] = self._update(batch)
         self.metrics |= self._diagnostics(table[:, : config.batch_size * self.copies])
-        for batch in self._batches(table) if self._guessed else ():
+        for batch in self._batches(steps.obs, ESTIMATOR_BATCH) if self.estimator else ():
             self.metrics["estimator_loss"] = self._update_estimator(batch)
         if self.step < self.budget:  # only now, so that the rollout was on-policy; never last
             self.normaliser.update(steps.obs)
 
-    def _batches(self, table: Tensor) -> tuple[Tensor, ...]:
+    def _batches(self, table: Tensor, size: int) -> tuple[Tensor, ...]:
         """Shuffled, and even in size: a tiny last one does harm."""
         count = table.shape[1]
         orders = self.rng.uniform(count).argsort()
         shuffled = [rows.index_select(0, order) for rows, order in zip(table, orders, strict=True)]
-        return torch.stack(shuffled).tensor_split(max(round(count / self.config.batch_size), 1), 1)
+        return torch.stack(shuffled).tensor_split(max(round(count / size), 1), 1)
 
     def _mean_and_value(self, scaled_obs: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor]:
         inputs = scaled_obs
@@ -191,10 +203,15 @@ class PPO(Agent):
         return self.optimiser.minimise(loss, self._pace)
 
     @captured
-    def _update_estimator(self, batch: Tensor) -> Tensor:
-        truth = batch[..., self.actor_size : self.actor_size + self._guessed]
-        error = self.estimator(self.visible(batch)) - truth
-        return self.estimator_optimiser.minimise(error.square().mean((1, 2)))
+    def _update_estimator(self, obs: Tensor) -> Tensor:
+        assert self.estimator
+        scaled, end = self.scaled(obs), self.actor_size + self._hidden_size
+        estimates = self.estimator(self.visible(scaled))
+        middle = self.actor_size + estimates.shape[-1]
+        loss = (estimates - scaled[..., self.actor_size : middle]).square().mean((1, 2))
+        if self.fault_estimator:
+            loss = loss + self.fault_estimator.loss(scaled, obs[..., middle:end])
+        return self.estimator_optimiser.minimise(loss)
 
     @torch.no_grad()
     def _diagnostics(self, batch: Tensor) -> State:

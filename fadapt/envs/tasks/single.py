@@ -59,6 +59,16 @@ class TaskEnv(gym.Env[Array, Array]):
         ages = ["", *(f"[-{age + 1}]" for age in range(self.task.settings.history))]
         return [*(name + age for age in ages for name in frame), *self.task.goal_names]
 
+    @property
+    def motor_columns(self) -> list[list[int]]:
+        """For each motor, where its commands and its joint's readings lie in the observation."""
+        names, found = self.observation_names, []
+        for name, motor in zip(self.task.servos.names, self.task.servos.motors, strict=True):
+            joint = self.model.joint(motor.joints[0]).name
+            own = f"{joint}.position", f"{joint}.velocity", f"{name}.action"
+            found.append([i for i, entry in enumerate(names) if entry.startswith(own)])
+        return found
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:

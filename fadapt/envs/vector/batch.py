@@ -16,11 +16,11 @@ from fadapt.envs.vector.interface import Copies, Indices, Observations, Step
 from fadapt.envs.vector.physics import Physics
 from fadapt.errors import InputError
 from fadapt.faults import DanglingLink, Injector
+from fadapt.faults.base import HARMS
 from fadapt.faults.lottery import RandomFault
 from fadapt.faults.parts import Parts
 from fadapt.faults.specs import read_faults
 
-_HARMS = 3  # The numbers in `Fault.harm`.
 _BLOCK = 32  # Steps of sensor noise that a copy draws at once.
 
 
@@ -46,12 +46,12 @@ class TaskCopies(Copies):
         self._goals = np.zeros((count, len(task.goal_names)))
         self._sites = np.zeros((count, len(task.sites), 3))
         self._ages = np.zeros(count, int)
-        self._damage = np.zeros((count, _HARMS * motors), np.float32)
+        self._damage = np.zeros((count, HARMS * motors), np.float32)
         self._noise = np.zeros((count, _BLOCK, readings), np.float32)
         self._noise_sizes = np.zeros((count, readings), np.float32)
         self._rngs = [np.random.default_rng(0)] * count
         self.observation_space = _unbounded(self._frames[0].size + len(task.goal_names))
-        self.privileged_size = task.hidden(self.state(np.arange(1))).size + _HARMS * motors
+        self.privileged_size = task.hidden(self.state(np.arange(1))).size + HARMS * motors
         self.parts = self.parts_of(model or task.model)
         self.injectors = [self._injector(index, fault) for index, fault in enumerate(faults)]
         if len({injector.lottery for injector in self.injectors}) == 1:
@@ -186,7 +186,7 @@ class TaskCopies(Copies):
         self._note_damage(index)
 
     def _note_damage(self, index: int) -> None:
-        damage = np.zeros((self.physics.model.nbody, _HARMS))
+        damage = np.zeros((self.physics.model.nbody, HARMS))
         for injection in self.injectors[index].injections:
             for part in injection.indices if injection.severity else ():
                 body = self.parts.body_of(injection.fault.part, part) or 0
