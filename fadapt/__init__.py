@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fadapt.adaptation.diagnosis import diagnose
     from fadapt.adaptation.stress import stress_test
     from fadapt.agents.base import load
     from fadapt.envs import make_env
@@ -11,11 +12,12 @@ if TYPE_CHECKING:
     from fadapt.training.fitting import fit
     from fadapt.training.online import Online
 
-__all__ = ["Online", "evaluate", "fit", "load", "make_env", "stress_test"]
+__all__ = ["Online", "diagnose", "evaluate", "fit", "load", "make_env", "stress_test"]
 
 # Imported on first use, so that `--help` and config errors do not wait for torch.
 _HOMES = {
     "Online": "training.online",
+    "diagnose": "adaptation.diagnosis",
     "evaluate": "training.evaluation",
     "fit": "training.fitting",
     "load": "agents.base",

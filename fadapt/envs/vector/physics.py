@@ -34,7 +34,7 @@ class Physics:
 
     def _start(self) -> None:
         self.batch = Batch(self.model, self.count, min(self.count, threads()))
-        self.batch.reset(keyframe=0, stage=_NOTHING)
+        self.batch.reset(keyframe=0 if self.model.nkey else -1, stage=_NOTHING)
         self._scratch = mujoco.MjData(self.model)
         self.qpos, self.qvel, self.ctrl = map(self.batch.bind, ("qpos", "qvel", "ctrl"))
         self.sites, self.forces = map(self.batch.bind, ("site_xpos", "actuator_force"))
