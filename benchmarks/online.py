@@ -1,10 +1,13 @@
 """The time that `Online.act` and `observe` take together in a control loop on Reacher.
 
-python benchmarks/online.py [--algos sac rapid] [--steps 3000] [--rate 50]
+It also compares what the agent learns there with what `fit` teaches it in as many steps.
+
+python benchmarks/online.py [--algos sac rapid] [--steps 10000] [--rate 50]
 """
 
 import argparse
 import time
+from copy import deepcopy
 
 import numpy as np
 
@@ -15,6 +18,8 @@ from fadapt.agents import registry
 def measure(algo: str, steps: int, rate: float) -> str:
     env = fadapt.make_env("reacher")
     agent = registry.agent_class(algo)(env, device="cpu")
+    fitted = deepcopy(agent)
+    fadapt.fit(fitted, env, steps, eval=False, progress=False)
     before = fadapt.evaluate(agent, env, 20).returns.mean()
     obs, latencies, backlog = env.reset(seed=0)[0], [], 0
     with fadapt.Online(agent) as learner:
@@ -30,22 +35,23 @@ def measure(algo: str, steps: int, rate: float) -> str:
             backlog = max(backlog, learner.backlog)
             if terminated or truncated:
                 obs = env.reset()[0]
-    after = fadapt.evaluate(agent, env, 20).returns.mean()
+    after, by_fit = (fadapt.evaluate(each, env, 20).returns.mean() for each in (agent, fitted))
     median, high, most = 1000 * np.percentile(latencies, [50, 99, 100])
     return (
         f"| {algo} | {median:.2f} | {high:.2f} | {most:.1f} | {backlog} "
-        f"| {before:.1f} | {after:.1f} |"
+        f"| {before:.1f} | {after:.1f} | {by_fit:.1f} |"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--algos", nargs="+", default=["sac", "rapid"])
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=10_000, help="SAC needs thousands")
     parser.add_argument("--rate", type=float, default=50, help="of the loop, in Hz")
     options = parser.parse_args()
-    print("| Algorithm | Median, ms | 99% | Worst | Longest backlog | Return before | After |")
-    print("| --- " * 7 + "|")
+    latency = "Median, ms | 99% | Worst | Longest backlog"
+    print(f"| Algorithm | {latency} | Return before | After | After `fit` |")
+    print("| --- " * 8 + "|")
     for algo in options.algos:
         print(measure(algo, options.steps, options.rate), flush=True)
 

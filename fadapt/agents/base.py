@@ -27,6 +27,7 @@ from fadapt.nn import (
     PerCopy,
     Rng,
     State,
+    Stateful,
     Variable,
     eagerly,
     forget_recordings,
@@ -246,10 +247,13 @@ class Agent(Restorable, ABC):
             f"<{type(self).__name__}: seeds {self.seeds}, {self.experience:,} steps, {self.device}>"
         )
 
-    def non_finite(self, slot: int) -> list[str]:
-        """The names of one seed's losses and networks that hold a NaN or an infinity."""
+    def non_finite(self, slot: int, components: dict[str, Stateful] | None = None) -> list[str]:
+        """The names of one seed's losses and networks that hold a NaN or an infinity.
+
+        Finding the `components` takes time, so a caller that asks often passes them.
+        """
         named = [(name, [value]) for name, value in self.metrics.items()]
-        for name, item in self.components().items():
+        for name, item in (components or self.components()).items():
             if item.part in ("weights", "retrieval"):
                 named.append((name, list(item.state().values())))
         return [name for name, values in named if not all(v[slot].sum().isfinite() for v in values)]

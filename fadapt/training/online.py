@@ -41,6 +41,7 @@ class Online:
         """The steps at which the agent has noticed a change in the robot, if it looks for one."""
         self._actor, self._acting = deepcopy(agent), Lock()
         ours, theirs = agent.components(), self._actor.components()
+        self._components = ours
         self._shared = [(ours[k], v) for k, v in theirs.items() if v.part not in _NOT_FOR_ACTING]
         self._episodic = [item for item in theirs.values() if isinstance(item, PerCopy)]
         self._typical = agent.normaliser.mean[0].cpu().numpy().copy()
@@ -159,7 +160,7 @@ class Online:
         agent.step += 1
         agent.experience += 1
         agent.observe(Transitions(torch.from_numpy(row)[None].to(agent.device), agent.obs_size))
-        for name in agent.non_finite(0):
+        for name in agent.non_finite(0, self._components):
             agent.failures[agent.seeds[0]] = cause = f"{name} is not finite (step {agent.step})"
             raise FloatingPointError(f"Learning has stopped: {cause}.")
         states = [ours.state() for ours, _ in self._shared]
