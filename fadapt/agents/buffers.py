@@ -117,6 +117,11 @@ class Buffer(Stateful):
         self.added += count
         self._added.fill_(self.added)
 
+    def replace_latest(self, rows: Transitions) -> None:
+        """Overwrite the last rows, which are given oldest first."""
+        places = torch.arange(self.added - rows.rows.shape[1], self.added) % self.capacity
+        self._rows[:, places] = rows.rows
+
     def clear(self) -> None:
         self.added = 0
         for count in (self._added, self._oldest, self._earlier):

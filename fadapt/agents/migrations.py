@@ -46,6 +46,8 @@ def from_format_1(shared: dict[str, Any], tensors: State) -> tuple[dict[str, Any
         elif entry == "oldest":  # a buffer
             upgraded[f"{group}/earlier"] = torch.zeros_like(tensor)
             upgraded[f"{group}/copies"] = torch.ones_like(tensor)
+        elif group == "dynamics.mean_network" and settings.keys() >= {*_RAPID}:
+            upgraded[f"dynamics.slow_network/{entry}"] = tensor
         elif group == "starts.is_first":
             upgraded[name] = 1 - tensor.float()
     names = _RENAMED_IN_RAPID if settings.keys() >= {*_RAPID} else _RENAMED

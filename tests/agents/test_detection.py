@@ -19,7 +19,7 @@ def watch(sizes):
         for _ in range(BLOCK):
             buffer.add(Transitions(torch.zeros(2, 1, 11), 3))
         errors = torch.randn(2, BLOCK, 3) * torch.tensor([0.05, float(size)])[:, None, None]
-        detector.watch(errors.abs(), buffer, torch.tensor(look * BLOCK))
+        detector.restart(detector.watch(errors.abs(), torch.tensor(look * BLOCK)), buffer)
     alarms = [[step for step in row if step] for row in detector.alarms.value.tolist()]
     return alarms, buffer.valid().flatten().tolist()
 
@@ -33,10 +33,34 @@ def test_a_jump_is_found_once_and_older_rows_are_dropped():
     assert 950 <= valid[1] <= 1030
 
 
-def test_slow_wear_is_found_and_learning_or_a_blip_is_not():
+def test_slow_wear_is_found_and_learning_is_not():
     assert watch([0.05] * 100 + list(np.geomspace(0.05, 0.5, 400)))[0][1]
     assert not watch(list(np.geomspace(1, 0.02, 300)))[0][1]
-    assert not watch([0.05] * 100 + [5.0] * 2 + [0.05] * 50)[0][1]
+
+
+def test_an_alarm_that_is_not_confirmed_drops_nothing():
+    alarms, valid = watch([0.05] * 100 + [5.0] * 4 + [0.05] * 60 + [5.0] * 4 + [0.05] * 10)
+    assert alarms[1] == [1010, 1650]
+    assert valid[1] == 1780
+
+
+@pytest.mark.parametrize("calm", [1, 5, 20, 60])
+def test_a_false_alarm_does_not_delay_a_true_one(calm):
+    def found(blip):
+        alarms, valid = watch([0.05] * 100 + [blip] * 2 + [0.05] * calm + [0.15] * 20)
+        return [step - 1020 - 10 * calm for step in alarms[1]], valid[1]
+
+    (plain,), _ = found(0.05)
+    (false, true), kept = found(5.0)
+    assert false < 0 < true <= plain + 10 <= 70
+    assert 150 <= kept <= 200
+
+
+def test_a_second_change_is_found_while_the_first_is_being_learned():
+    alarms, valid = watch([0.05] * 100 + [0.5] * 10 + [0.1] * 20 + [5.0] * 20)
+    assert len(alarms[1]) == 2
+    assert 1300 < alarms[1][1] <= 1400
+    assert valid[1] <= 200
 
 
 def test_rapid_notices_a_reversed_motor_and_logs_the_delay(small):

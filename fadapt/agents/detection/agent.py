@@ -30,7 +30,7 @@ class DetectingAgent(ReplayAgent):
         """The model's standardised error for each entry of the observation."""
 
     def trust(self) -> Tensor:
-        """For each seed, near 0 at an alarm, and back at 1 after `recovery_steps` more steps."""
+        """For each seed, near 0 at a change, and back at 1 after `recovery_steps` more steps."""
         return (self.detector.since.value / self.config.recovery_steps).clamp(max=1)
 
     def begin(self, budget: int) -> None:
@@ -42,18 +42,24 @@ class DetectingAgent(ReplayAgent):
         modelled = self.warm and not self.normaliser.empty
         if self.config.detect_faults and modelled and self.passed(self.rounded_up(BLOCK)):
             self._now.fill_(self.step)
-            self.metrics["prediction_error"] = self._watch()
+            self.metrics["prediction_error"], since = self._watch()
+            if since.any():
+                self.respond(since)
+
+    def respond(self, since: Tensor) -> None:
+        """Each seed's robot changed `since` steps ago, unless that is 0. It is `(seeds, 1)`."""
+        self.detector.restart(since, self.buffer)
 
     @captured
-    def _watch(self) -> Tensor:
+    def _watch(self) -> tuple[Tensor, Tensor]:
         ages = torch.arange(self.rounded_up(BLOCK), device=self.device)
         latest = self.buffer.back(ages % self.buffer.size())
         sample = self.buffer.sample(ERROR_BATCH, self.rng)
         with torch.no_grad():
             errors, known_errors = self.prediction_errors(latest), self.prediction_errors(sample)
-        self.detector.watch(self.error_model.discount(latest, errors), self.buffer, self._now)
-        self.error_model.fit(sample, known_errors)
-        return errors.abs().mean((1, 2))
+        since = self.detector.watch(self.error_model.discount(latest, errors), self._now)
+        self.error_model.fit(sample, known_errors, self.detector.pace())
+        return errors.abs().mean((1, 2)), since
 
     def alarms(self) -> list[list[int]] | None:
         if not self.config.detect_faults:

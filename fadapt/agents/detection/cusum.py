@@ -10,13 +10,15 @@ from fadapt.nn import Group, Variable
 BLOCK = 10  # steps between looks
 MEMORY = 100  # looks over which the usual error is averaged
 CREEP = 0.002  # how fast the usual log-error may rise, so that it does not follow wear
+CALM = 3.0  # standard deviations: a larger log-error says nothing of the usual spread
 NEVER = 1e12  # steps since a change, if there has been none
 MOST_ALARMS = 256  # whose steps are kept
+SOONEST, LATEST = 5, 50  # looks after an alarm, between which more evidence confirms it
 
-# (slack, cap, threshold) in standard deviations. With the caps, one odd episode is not enough.
+# (slack, cap, threshold) in standard deviations.
 TESTS = (
-    (1.5, 4.0, 9.5),  # lasting errors
-    (3.0, 12.0, 19.5),  # large errors that come and go, as at a new joint limit
+    (1.5, 4.0, 10.5),  # lasting errors
+    (4.0, 20.0, 14.0),  # large errors that come and go, as at a new joint limit
     (0.75, 3.0, 40.0),  # small errors
 )
 
@@ -24,8 +26,9 @@ TESTS = (
 class Detector(Group):
     """CUSUM tests (Page, 1954) on the log-error of each observation entry, seed by seed.
 
-    An alarm makes the seed's buffer forget the transitions from before the change. What it
-    knows is the usual error of one model, so it is kept in the same `part` as that model.
+    An alarm alone changes nothing, so a false one does no harm and leaves the tests as sharp as
+    before. It is confirmed if they fire again a little later. What the detector knows is the usual
+    error of one model, so it is kept in the same `part` as that model.
     """
 
     def __init__(self, agent: Agent, part: str) -> None:
@@ -38,43 +41,71 @@ class Detector(Group):
         self.mean, self.usual, self.variance = tracked(1, size), tracked(1, size), tracked(1, size)
         self.evidence, self.run = tracked(tests, size), tracked(tests, size)
         self.since = Variable(agent.zeros(1) + NEVER, part)  # steps since the last change
+        self._waited = Variable(agent.zeros(1) + NEVER, part)  # looks since the last alarm
         self.alarms = Variable(agent.zeros(MOST_ALARMS).long(), "episode")
         self._count = torch.arange(MOST_ALARMS, device=agent.device)
         self._tests = torch.tensor(TESTS, device=agent.device).T[..., None]
 
     def has_fired(self) -> Tensor:
-        """1 for each seed that has ever raised an alarm, as `(seeds, 1, 1)`."""
+        """1 for each seed whose robot has ever changed, as `(seeds, 1, 1)`."""
         return (self.since.value < NEVER / 2).float()[..., None]
 
-    def watch(self, sizes: Tensor, buffer: Buffer, step: Tensor) -> None:
-        """Look at the `sizes` of the latest errors, which are `(seeds, steps, size)`."""
+    def pace(self) -> Tensor:
+        """1, or 0 while a seed's fresh alarm awaits confirmation, as `(seeds, 1)`.
+
+        The models that are watched must pause then, or they would learn the evidence away.
+        """
+        return (self._waited.value >= 2 * SOONEST).float()
+
+    def watch(self, sizes: Tensor, step: Tensor) -> Tensor:
+        """Look at the `sizes` of the latest errors, which are `(seeds, steps, size)`.
+
+        Returns the steps since a change that this look confirms, or else 0, as `(seeds, 1)`.
+        """
+        evidence, run, (slack, cap, threshold) = self.evidence.value, self.run.value, self._tests
+        steps, waited = sizes.shape[1], self._waited.value
+        self.since.value += steps
+        waited += 1
+
+        z_score = self._z_score(sizes.mean(1, keepdim=True).log(), steps)
+        evidence.add_(z_score.minimum(cap) - slack).clamp_(min=0)
+        run.add_(1).mul_(evidence > 0)  # looks since the evidence began to mount
+        shortest = torch.where(evidence > threshold, run, NEVER).flatten(1).amin(1, keepdim=True)
+        fired = shortest < NEVER / 2
+        evidence.mul_(~fired[..., None])
+
+        is_news = fired & (shortest <= waited)
+        free = self._count == (self.alarms.value > 0).sum(1, keepdim=True)
+        self.alarms.value.add_(free * is_news * step)
+        waited.mul_(~fired | (waited <= LATEST))
+        confirmed = fired & (waited >= SOONEST)
+        waited.masked_fill_(confirmed, LATEST)  # nothing is left to confirm
+        for stale in run, self.looks.value:
+            stale.mul_(~confirmed[..., None])
+        # The run's first look may straddle the change, so it does not count.
+        return (confirmed * steps * (shortest - 1).clamp(min=1)).long()
+
+    def _z_score(self, level: Tensor, steps: int) -> Tensor:
+        """How unusual each log-error is. It also counts towards what is usual."""
         looks, mean, usual, variance = (
             v.value for v in (self.looks, self.mean, self.usual, self.variance)
         )
-        evidence, run, (slack, cap, threshold) = self.evidence.value, self.run.value, self._tests
-        steps = sizes.shape[1]
-        level = sizes.mean(1, keepdim=True).log()
-
-        settled = looks * steps >= self._config.detection_settling
+        known = (looks * steps / self._config.detection_settling).clamp(max=1)
+        settled = known == 1
         z_score = (level - usual) / variance.sqrt().clamp(min=self._config.detection_floor)
-        evidence.add_(z_score.minimum(cap) - slack).clamp_(min=0).mul_(settled)
-        run.add_(1).mul_(evidence > 0)  # looks since the evidence began to mount
-        fired = evidence > threshold
-        alarm = fired.flatten(1).any(1, keepdim=True)
+        # A new model is not tested until it has settled. After a change it is, more leniently.
+        has_alarmed = self._waited.value[..., None] < NEVER / 2
+        z_score *= torch.where(has_alarmed, known.sqrt(), settled)
 
         looks += 1
-        rate = 1 / looks.clamp(max=MEMORY)
-        calm = ~settled | (z_score < cap[-1])
+        rate, calm = 1 / looks.clamp(max=MEMORY), z_score < CALM
         variance.lerp_((level - mean).square() * (1 - rate), rate * calm)
-        mean.lerp_(level, rate)
+        mean.lerp_(level, rate * (settled | calm))
         usual.copy_(torch.where(settled, mean.minimum(usual + CREEP), mean))
+        return z_score
 
-        # The run's first look may straddle the change, so it is dropped too.
-        shortest = torch.where(fired, run, torch.inf).flatten(1).amin(1, keepdim=True)
-        kept = steps * (shortest.clamp(max=1e6) - 1)
-        buffer.forget(alarm, kept.long())
-        self.since.value.copy_(torch.where(alarm, kept, self.since.value + steps))
-        looks.mul_(~alarm[..., None])
-        evidence.mul_(~alarm[..., None])
-        free = self._count == (self.alarms.value > 0).sum(1, keepdim=True)
-        self.alarms.value.add_(free * alarm * step)
+    def restart(self, since: Tensor, buffer: Buffer) -> None:
+        """Where `since` is not 0, start a recovery without the older transitions."""
+        changed = since > 0
+        buffer.forget(changed, since)
+        self.since.value.copy_(torch.where(changed, since, self.since.value))

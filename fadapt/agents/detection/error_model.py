@@ -25,10 +25,10 @@ class ErrorModel(Group):
     def _log_factor(self, batch: Transitions) -> Tensor:
         return self.network(self._scaled(batch.obs), batch.action)
 
-    def fit(self, batch: Transitions, errors: Tensor) -> None:
+    def fit(self, batch: Transitions, errors: Tensor, pace: Tensor) -> None:
         level = (errors.abs() + FLOOR).log()
         excess = level - level.mean(1, keepdim=True)
-        self.optimiser.minimise((self._log_factor(batch) - excess).square().mean((1, 2)))
+        self.optimiser.minimise((self._log_factor(batch) - excess).square().mean((1, 2)), pace)
 
     @torch.no_grad()
     def discount(self, batch: Transitions, errors: Tensor) -> Tensor:

@@ -145,7 +145,8 @@ class FlowAgent(DetectingAgent):
 
     @captured
     def _fit_retrieval(self, buffer: Buffer) -> Tensor:
-        return self.retrieval.fit(buffer.sample(self.config.batch_size, self.rng))
+        batch = buffer.sample(self.config.batch_size, self.rng)
+        return self.retrieval.fit(batch, self.detector.pace())
 
     def _pretrain_on(self, buffer: Buffer, steps: int) -> None:
         optimiser = self.retrieval.optimiser

@@ -44,10 +44,10 @@ class Retrieval(Group):
         outputs, target = self._outputs(batch)
         return outputs[..., : target.shape[-1]] - target
 
-    def fit(self, batch: Transitions) -> Tensor:
+    def fit(self, batch: Transitions, pace: Tensor) -> Tensor:
         losses = self.loss(*self._outputs(batch))
         losses = losses if self.config.credit == "edge" else losses[..., :-1]
-        return self.optimiser.minimise(losses.mean((1, 2)))
+        return self.optimiser.minimise(losses.mean((1, 2)), pace)
 
     @torch.no_grad()
     def __call__(self, next_obs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:

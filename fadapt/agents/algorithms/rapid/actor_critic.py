@@ -7,20 +7,18 @@ from real transitions, and the actor climbs them through the model (Clavera et a
 import torch
 from torch import Tensor
 
-from fadapt.agents.algorithms.rapid.dynamics import Dynamics
-from fadapt.agents.algorithms.rapid.rewards import RewardModel
+from fadapt.agents.algorithms.rapid.learner import Learner
 from fadapt.agents.detection.agent import DetectingAgent
 from fadapt.agents.squashing import output_penalty
-from fadapt.nn import Group, State
+from fadapt.nn import State
 
 OUTPUT_LIMIT = 2.0  # beyond this, the actor's output before tanh is penalised
 
 
-class ActorCritic(Group):
+class ActorCritic(Learner):
     """States are standardised, and rewards are in the critics' units."""
 
-    def __init__(self, agent: DetectingAgent, dynamics: Dynamics, rewards: RewardModel) -> None:
-        self._dynamics, self._rewards, self._visible = dynamics, rewards, agent.visible
+    def build(self, agent: DetectingAgent) -> None:
         self.actor = agent.mlp(agent.actor_size, agent.action_size, output_scale=0.1)
         self.critics = agent.critic_network(agent.obs_size + agent.action_size, members=2)
         self.target_critics = self.critics.target()
@@ -28,7 +26,6 @@ class ActorCritic(Group):
         self.critic_optimiser = agent.optimiser_for(self.critics)
 
     def outputs(self, state: Tensor) -> Tensor:
-        """The actions, before tanh."""
         return self.actor(state)
 
     def improve(self, agent: DetectingAgent) -> State:

@@ -1,9 +1,14 @@
 """The Rapid agent: policies trained by backpropagation through a learned world model."""
 
+from typing import Any
+
+from numpy.typing import NDArray
 from torch import Tensor
 
 from fadapt.agents.algorithms.configs import RapidConfig
 from fadapt.agents.algorithms.rapid.actor_critic import ActorCritic
+from fadapt.agents.algorithms.rapid.calibration import Calibration
+from fadapt.agents.algorithms.rapid.delays import Delays
 from fadapt.agents.algorithms.rapid.dynamics import Dynamics
 from fadapt.agents.algorithms.rapid.heads import Heads
 from fadapt.agents.algorithms.rapid.rewards import RewardModel
@@ -27,11 +32,15 @@ class Rapid(DetectingAgent):
         super().build()
         self.dynamics, self.reward_model = Dynamics(self), RewardModel(self)
         learner = Heads if self.config.value == "imagined" else ActorCritic
-        self.learner = learner(self, self.dynamics, self.reward_model)
+        self._delays = Delays(self, learner.longest_delay)
+        model = self.dynamics, self.reward_model, self._delays
+        self.learner, self._calibration = learner(self, *model), Calibration(self, *model)
         self.pretrained = Flag(len(self.seeds), "weights")
+        self._model_pace = self.zeros(1) + 1
 
     def policy(self, obs: Tensor) -> Tensor:
-        outputs = self.learner.outputs(self.visible(self.scaled(obs)))
+        state = self.scaled(obs - self._calibration.offsets.value)
+        outputs = self.learner.outputs(self.visible(state))
         return (self.dynamics.wiring()[:, 0] * outputs).tanh()
 
     @captured
@@ -43,13 +52,27 @@ class Rapid(DetectingAgent):
 
     def end_episode(self) -> None:
         super().end_episode()
-        if isinstance(self.learner, Heads):
-            self.learner.starts.under_way.clear(self.copies)
+        self._calibration.end_episode()
+        self.learner.end_episode()
 
     def observe(self, step: Transitions) -> None:
-        if isinstance(self.learner, Heads):
-            self.learner.starts.observe(step)
+        step = self._calibration.observe(step)
+        self.learner.observe(step)
         super().observe(step)
+
+    def respond(self, since: Tensor) -> None:
+        """A fault of the signals is undone. After any other, the model is learned again."""
+        explained, revised = self._calibration.explain(since, self.buffer)
+        self.learner.revise(self.buffer.latest(revised.rows.shape[1]), revised)
+        self.buffer.replace_latest(revised)
+        super().respond(since * ~explained)
+
+    def signal_faults(self) -> dict[str, NDArray[Any]]:
+        """For each seed, the `offsets` found in its observation's entries, in their own units, and
+        the `delays` of its motors, in steps.
+        """
+        found = {"offsets": self._calibration.offsets, "delays": self._delays}
+        return {name: item.value[:, 0].cpu().numpy().copy() for name, item in found.items()}
 
     def measure(self, rows: Transitions) -> None:
         super().measure(rows)
@@ -62,22 +85,27 @@ class Rapid(DetectingAgent):
     def update(self, number: int) -> State:
         config = self.config
         self.reward_model.settle(self.experience)
+        if config.lr_decay:  # A full restart would blur the model just when it has a fault to find.
+            self._model_pace.fill_(self.budget / (self.budget + self.experience - self.step))
         if not self.pretrained:
             for _ in range(config.warmup):
                 self._fit_model()
             self.pretrained.set()
         early = self.experience <= config.early_steps
         due = number % (config.early_policy_every if early else config.policy_every) == 0
-        return self._fit_model() | (self._improve_policy() if due else {})
+        return self._fit_model() | (self._improve_policy(self._delays.in_use) if due else {})
 
     @captured
     def _fit_model(self) -> State:
         any_age = self.buffer.back(self.rng.integers(self.config.batch_size, self.buffer.size()))
         return {
-            "dynamics_loss": self.dynamics.fit(self.buffer, self.rng, self.trust()),
+            "dynamics_loss": self.dynamics.fit(
+                self.buffer, self.rng, self.trust(), self._model_pace
+            ),
             "reward_loss": self.reward_model.fit(any_age),
         }
 
     @captured
-    def _improve_policy(self) -> State:
+    def _improve_policy(self, delays: tuple[int, ...]) -> State:
+        """Each set of `delays` takes other operations, and so needs a recording of its own."""
         return self.learner.improve(self)

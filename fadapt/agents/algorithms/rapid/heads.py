@@ -4,18 +4,18 @@ import torch
 from einops import rearrange
 from torch import Tensor
 
-from fadapt.agents.algorithms.rapid.dynamics import Dynamics
-from fadapt.agents.algorithms.rapid.rewards import RewardModel
+from fadapt.agents.algorithms.rapid.learner import Learner
 from fadapt.agents.algorithms.rapid.starts import Starts
+from fadapt.agents.buffers import Transitions
 from fadapt.agents.detection.agent import DetectingAgent
 from fadapt.agents.returns import discounted_sums
-from fadapt.nn import Group, State, Variable
+from fadapt.nn import State, Variable
 
 PLAUSIBLE = 4.0  # standard deviations: a rollout that ends further out is not continued
 VALUE_SCALE = 0.1  # keeps the critics' outputs near 1
 
 
-class Heads(Group):
+class Heads(Learner):
     """Several actor-critic heads compete in imagination, and a gate picks the one that acts.
 
     Gradients cannot move a policy between families of solutions, such as the two ways that an
@@ -23,9 +23,10 @@ class Heads(Group):
     same imagined episodes, and each learns most from those that it wins.
     """
 
-    def __init__(self, agent: DetectingAgent, dynamics: Dynamics, rewards: RewardModel) -> None:
+    longest_delay = 10
+
+    def build(self, agent: DetectingAgent) -> None:
         heads, rollouts = agent.config.heads, agent.config.rollouts
-        self._dynamics, self._rewards, self._visible = dynamics, rewards, agent.visible
         self.starts = Starts(agent)
         self.actors = agent.mlp(
             agent.actor_size, agent.action_size, output_scale=0.1, members=heads
@@ -45,6 +46,15 @@ class Heads(Group):
         outputs, head = self.actors(state), self.gate(state).argmax(-1)[:, None, :, None]
         return outputs.gather(1, head.expand_as(outputs[:, :1])).squeeze(1)
 
+    def observe(self, step: Transitions) -> None:
+        self.starts.observe(step)
+
+    def revise(self, before: Transitions, after: Transitions) -> None:
+        self.starts.revise(before.obs, after.obs)
+
+    def end_episode(self) -> None:
+        self.starts.under_way.value.zero_()
+
     def improve(self, agent: DetectingAgent) -> State:
         """Tensors are (seeds, heads, rollouts, size), or have a time axis after the first."""
         config, rng, ends = agent.config, agent.rng, self.rollout_ends.value
@@ -54,15 +64,18 @@ class Heads(Group):
         fresh = agent.scaled(self.starts.sample(config.rollouts, config.jitter, rng))
         implausible = ends.abs().amax((1, 3)) >= PLAUSIBLE
         begins = (implausible | (rng.uniform(config.rollouts) < 0.5))[:, None]
-        states, outputs = [torch.where(begins[..., None], fresh[:, None], ends)], []
+        states = [torch.where(begins[..., None], fresh[:, None], ends)]
+        outputs, commands, actions = [], [], []
         for _ in range(config.horizon):
             outputs.append(self.actors(self._visible(states[-1])))
-            states.append(step(states[-1], wiring * outputs[-1].tanh()))
+            commands.append(wiring * outputs[-1].tanh())
+            actions.append(self._delays.arriving(commands))
+            states.append(step(states[-1], actions[-1]))
         last = states.pop()
         visited, output = torch.stack(states, 1), torch.stack(outputs, 1)
 
         # A rollout's value is its undiscounted rewards, then its critic's estimate of the rest.
-        reward, survival = self._rewards(visited, wiring[:, None] * output.tanh())
+        reward, survival = self._rewards(visited, torch.stack(actions, 1))
         rest = self.critics(last, frozen=True)[..., 0] / VALUE_SCALE
         terms = torch.cat([reward, rest.minimum(self._rewards.best_return())[:, None]], 1)
         alive = survival.clamp(min=1e-12).log().cumsum(1).exp()  # cumprod's backward would branch

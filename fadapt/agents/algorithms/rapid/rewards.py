@@ -51,6 +51,11 @@ class RewardModel(Group):
         self.mean_network.follow(self.network, self.config.target_rate)
         return loss
 
+    def errors(self, batch: Transitions) -> Tensor:
+        """Predicted minus true rewards, standardised, as `(seeds, batch, 1)`."""
+        reward = self.mean_network(self._states(batch.obs), batch.action, outputs=1)
+        return reward - self.rewards(batch.reward[..., None], clip=False)
+
     def __call__(self, state: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
         """The reward, in standard deviations, and the chance that the episode goes on."""
         reward, end, *_ = self.mean_network(state, action).flatten(1, -2).split(1, -1)

@@ -27,6 +27,12 @@ class Starts(Group):
         self.count.value += number[:, -1:]
         self.under_way.value.copy_(1 - step.ended)
 
+    def revise(self, before: Tensor, after: Tensor) -> None:
+        """Replace each start that is among the observations `before` by its match in `after`."""
+        seen = self.seen.value
+        found, index = (seen[:, :, None] == before[:, None]).all(3).max(2, keepdim=True)
+        seen.copy_(torch.where(found, after.take_along_dim(index, 1), seen))
+
     def sample(self, count: int, jitter: float, rng: Rng) -> Tensor:
         """One start plus `jitter` times the difference of two more: new starts of the same kind."""
         index = rng.integers(3 * count, self.count.value.clamp(max=KEPT))

@@ -77,6 +77,8 @@ copies: 1
 reward: dense
 transfer: none
 healthy_steps: 0
+pretrain_fault:
+  name: none
 checkpoint: null
 plugins: []
 eval:
@@ -94,7 +96,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 08fe601a783c
+  id: f926ee5a684b
 run:
   format: 2
   env: reacher
@@ -126,6 +128,8 @@ run:
   copies: 1
   healthy_copies: null
   healthy_steps: 0
+  pretrain_fault:
+    name: none
   reward: dense
   preset: null
   algo_settings:

@@ -75,6 +75,8 @@ copies: 1
 reward: dense
 transfer: none
 healthy_steps: 0
+pretrain_fault:
+  name: none
 checkpoint: null
 plugins: []
 eval:
@@ -92,7 +94,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 1faf171d072d
+  id: 0ab84e30f0ab
 run:
   format: 2
   env: reacher
@@ -124,6 +126,8 @@ run:
   copies: 1
   healthy_copies: null
   healthy_steps: 0
+  pretrain_fault:
+    name: none
   reward: dense
   preset: null
   algo_settings:
