@@ -56,7 +56,7 @@ class Bench:
         self.policy: Policy = kind(policy, env)
         layer = next(iter(wrappers(env, FaultyEnv)), None)
         self.parts: Parts = copy(layer.parts) if layer else Parts.of(env)
-        self.present: list[Fault] = [each.fault for each in layer.injections] if layer else []
+        self.present: list[Fault] = layer.injector.faults if layer else []
         made = getattr(layer, "recipe", None)
         shipped = find_robot(made["env"]["name"]).faults if made else KINDS
         self.catalogue = getattr(layer, "catalogue", shipped)

@@ -40,7 +40,8 @@ class Injector:
 
     def __init__(self, parts: Parts, faults: Any = None, model: Any = None) -> None:
         self.parts, listed = parts, [fault for _, fault in read_faults(faults)]
-        self.lottery = Lottery.among(listed, parts)
+        self.faults, self.lottery = listed, Lottery.among(listed, parts)
+        """As given. Of a random one, `injections` holds what this episode has drawn."""
         self._fixed = [
             _inject(fault, slot, parts)
             for slot, fault in enumerate(listed)

@@ -141,3 +141,10 @@ def test_random_faults_get_a_longer_budget_and_a_fault_estimator():
     assert random.spaces == healthy.spaces  # so either policy runs on either robot
     assert random.config.budget(random.spaces) > 4 * healthy.config.budget(healthy.spaces)
     assert random.fault_estimator and not healthy.fault_estimator
+
+
+def test_a_stress_test_adds_its_faults_to_random_ones():
+    env, push = paid(), lambda obs: np.ones(1)
+    env.reset(seed=0)
+    table = fadapt.stress_test(push, env, faults="dead", episodes=12)
+    assert table["return"][0] == pytest.approx(fadapt.evaluate(push, env, 12).returns.mean())
