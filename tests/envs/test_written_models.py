@@ -13,7 +13,8 @@ from fadapt.envs import description, goal_distance, make_env, recipe
 from fadapt.envs.spaces import Spaces
 from fadapt.errors import InputError
 
-HEXAPOD = (Path(__file__).parent / "models" / "hexapod.xml").read_text()
+MODELS = Path(__file__).parent / "models"
+HEXAPOD = (MODELS / "hexapod.xml").read_text()
 STEADY = {"vary_mass": 0, "vary_friction": 0, "vary_gain": 0, "noise": 0}
 MOTOR = '<motor joint="@{}" ctrlrange="-25 25"/>'
 TOE = (
@@ -160,6 +161,12 @@ def test_a_biped_bends_its_knees_and_stands_on_flat_feet():
     env = made(walker(rows=[0], end=FOOT))
     _, hip, knee, ankle = env.unwrapped.guesses["home"][:4]
     assert knee < -0.5 and hip + knee + ankle == pytest.approx(0, abs=0.02) and stands_still(env)
+
+
+@pytest.mark.parametrize(("name", "feet"), [("biped", 2), ("small_quadruped", 4)])
+def test_the_manuals_other_walkers_stand(name, feet):
+    env = make_env("walk", model=MODELS / f"{name}.xml")
+    assert len(env.unwrapped.guesses["feet"]) == feet and stands_still(env)
 
 
 def test_gymnasiums_ant_and_humanoid(xml):
