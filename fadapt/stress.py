@@ -9,6 +9,6 @@ if __name__ == "__main__":
     sys.exit()
 
 from fadapt.adaptation.stress import breaking_points, film_worst_case, stress_test
-from fadapt.analysis.heat_map import heat_map
+from fadapt.analysis.plots.heat_map import heat_map
 
 __all__ = ["breaking_points", "film_worst_case", "heat_map", "main", "stress_test"]

@@ -1,7 +1,7 @@
 """Tables that set methods against each other, always on the same tasks and episodes."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from fadapt.analysis.statistics import Estimate, iqm, mean
 from fadapt.analysis.tables import frame
 
 ALL_PAIRS_UP_TO = 8  # Among more methods than this, only the leader meets each of the others.
+
+Pairs = Collection[tuple[str, str, str]]
+"""The user's choice of whom to compare: a robot, a method and its rival. Empty leaves it to us."""
 
 
 def _arena(cell: Cell) -> tuple[str, bool, str, range]:
@@ -53,7 +56,12 @@ def overall(cells: Sequence[Cell]) -> pd.DataFrame:
     )
 
 
-def _pairs(strengths: Sequence[float]) -> list[tuple[int, int]]:
+def _pairs(
+    rivals: Sequence[Cell], strengths: Sequence[float], chosen: Pairs
+) -> list[tuple[int, int]]:
+    if chosen:
+        every = permutations(enumerate(rivals), 2)
+        return [(i, j) for (i, a), (j, b) in every if (a.robot, a.method, b.method) in chosen]
     if len(strengths) <= ALL_PAIRS_UP_TO:
         return list(combinations(range(len(strengths)), 2))
     leader = int(np.argmax(strengths))
@@ -66,10 +74,12 @@ def _strength(cell: Cell) -> float:
     return mean(cell.values[name]).value if cell.count("finished") else -np.inf
 
 
-def improvement(cells: Sequence[Cell]) -> pd.DataFrame:
+def improvement(cells: Sequence[Cell], chosen: Pairs) -> pd.DataFrame:
     rows = []
-    for rivals in group(_suites(cells), lambda s: (s[0].regime, _arena(s[0]))).values():
-        for i, j in _pairs([float(np.mean([_strength(cell) for cell in s])) for s in rivals]):
+    leagues = group(_suites(cells), lambda s: ("" if chosen else s[0].regime, _arena(s[0])))
+    for rivals in leagues.values():
+        strengths = [float(np.mean([_strength(cell) for cell in suite])) for suite in rivals]
+        for i, j in _pairs([suite[0] for suite in rivals], strengths, chosen):
             shared = [(a, b) for a in rivals[i] for b in rivals[j] if a.fault == b.fault]
             if not shared:
                 continue
@@ -99,18 +109,23 @@ def _common_steps(first: Cell, second: Cell) -> np.ndarray:
     return min((cell.curves[0][cell.curves[0] <= end] for cell in (first, second)), key=len)
 
 
-def t_test_points(cells: Sequence[Cell]) -> pd.DataFrame:
-    def contests() -> Iterator[tuple[Cell, Cell]]:
-        tested = [cell for cell in cells if len(cell.curves[1]) > 1]
-        for rivals in group(
-            tested, lambda c: (c.robot, c.fault, c.regime, c.episodes(False))
-        ).values():
-            yield from ((rivals[i], rivals[j]) for i, j in _pairs([_strength(c) for c in rivals]))
-        twins = scratch_twins(cells)
-        yield from ((c, twins[c]) for c in tested if c in twins and len(twins[c].curves[1]) > 1)
+def t_test_points(cells: Sequence[Cell], chosen: Pairs) -> pd.DataFrame:
+    tested = [cell for cell in cells if len(cell.curves[1]) > 1]
+    leagues = group(
+        tested, lambda c: (c.robot, c.fault, "" if chosen else c.regime, c.episodes(False))
+    )
+    contests = [
+        (rivals[i], rivals[j])
+        for rivals in leagues.values()
+        for i, j in _pairs(rivals, [_strength(cell) for cell in rivals], chosen)
+    ]
+    if not chosen:
+        met = set(map(frozenset, contests))
+        twins = scratch_twins(cells).items()
+        contests += [pair for pair in twins if {*pair} <= {*tested} and {*pair} not in met]
 
     parts = []
-    for first, second in contests():
+    for first, second in contests:
         steps = _common_steps(first, second)
         if len(steps) < 2:
             continue  # One had stopped before the other was evaluated after any training.

@@ -49,7 +49,9 @@ def _number(value: float, name: str) -> str:
         return f"{value:,.0f}"
     if name in ("severity", "seeds_sharing") or name.startswith("hours"):
         return f"{value:.4g}" if name == "severity" else f"{value:.3g}"
-    digits = 3 if re.search("score|retention|distance", name) else 1 if "seconds" in name else 2
+    digits = (
+        3 if re.search("score|retention|distance|falls", name) else 1 if "seconds" in name else 2
+    )
     return f"{round(value, digits) + 0.0:.{digits}f}"
 
 

@@ -18,9 +18,11 @@ HOLD = 3  # Evaluations in a row for which a level must be held.
 NAMES = (
     "final_return",
     "final_distance",
+    "final_falls",
     "score",
     "frozen_return",
     "frozen_score",
+    "frozen_falls",
     "healthy_return",
     "retention",
     "frozen_retention",
@@ -86,10 +88,10 @@ def _unlikeness(cell: Cell, other: Cell) -> tuple[bool, bool, int]:
     return other["copies"] != cell["copies"], longer < 0, abs(longer)
 
 
-def measure(cells: Sequence[Cell], threshold: float) -> None:
-    """Fill in `values` of each cell."""
-    scratch = scratch_twins(cells)
-    healthy = group((c for c in cells if c.healthy), lambda c: (c.robot, c.learner))
+def measure(cells: Sequence[Cell], every: Sequence[Cell], threshold: float) -> None:
+    """Fill in `values` of `cells`. Their healthy and from-scratch runs are sought in `every`."""
+    scratch = scratch_twins([*every, *cells])
+    healthy = group((c for c in every if c.healthy), lambda c: (c.robot, c.learner))
     for cell in cells:
         twins = healthy.get((cell.robot, cell.learner), [])
         cold = scratch[cell].curves[1][:, 0].mean() if cell in scratch else np.nan
@@ -135,7 +137,8 @@ def _measure_run(
     if run.status != "finished":
         return {}
     final, healthy = run.number("final_return"), before.final
-    frozen = run.number("initial_return") if cell.keeps_policy and not cell.scheduled else np.nan
+    starts_frozen = cell.keeps_policy and not cell.scheduled
+    frozen = run.number("initial_return") if starts_frozen else np.nan
     gain = healthy - cell.healthy_final.idle
     gain = gain if gain > 0 else np.nan
     seconds = run.number("seconds.train") / (run.number("stack_size") or 1)
@@ -143,6 +146,7 @@ def _measure_run(
     row = {
         "final_return": final,
         "final_distance": run.number("final_distance"),
+        "final_falls": run.number("final_falls"),
         "score": cell.final.score(final),
         "frozen_return": frozen,
         "frozen_score": cell.final.score(frozen),
@@ -155,13 +159,14 @@ def _measure_run(
     }
     if run.curve is None:
         return row
-    steps, returns, _ = run.curve
+    steps, returns, _, falls = run.curve
     level = asymptote(run.curve)
     floor = returns[0] if np.isnan(cell.along.idle) else cell.along.idle
     # A seed that ends no better than idle would otherwise look like the fastest learner.
     near = np.inf if level <= cell.along.idle else level - NEAR * abs(level - floor)
     settled = steps_to(near, steps, returns)
     row |= {"asymptote": level, "jump_start": returns[0] - cold}
+    row["frozen_falls"] = falls[0] if starts_frozen else np.nan
     if not cell.scheduled:
         row |= {
             "steps_to_asymptote": settled,
@@ -175,7 +180,7 @@ def _measure_run(
 
 def _recovery(cell: Cell, curve: Curve, before: float, threshold: float) -> dict[str, float]:
     """What happens from the fault onwards, against the return before it."""
-    steps, returns, severity = curve
+    steps, returns, severity, _ = curve
     row, onset, full = {}, 0, 0
     if cell.scheduled:
         if not (severity > 0).any():

@@ -17,7 +17,18 @@ from fadapt.analysis import schemas
 from fadapt.errors import InputError
 from fadapt.files import parse_record
 
-SIZE_LIMIT_MB = {"config.yaml": 1, "summary.json": 1, "metrics.csv": 200}
+SIZE_LIMIT_MB = {".yaml": 1, ".json": 1, ".csv": 200}
+_POOLED = (
+    "algo",
+    "algo_settings",
+    "transfer",
+    "pretrain_fault",
+    "settings",
+    "steps",
+    "eval",
+    "copies",
+    "code",
+)
 
 
 class Problem(NamedTuple):
@@ -29,6 +40,7 @@ class Curve(NamedTuple):
     steps: np.ndarray
     returns: np.ndarray
     severity: np.ndarray
+    falls: np.ndarray  # NaN in runs that did not record them.
 
 
 @dataclass
@@ -46,17 +58,7 @@ class Run:
         """Equal for the seeds of one experiment. A model counts by its contents, not its path."""
         env, fault = self.facts["recipe"]["env"], self.facts["recipe"]["fault"]
         env = env | {"model": None} if "model_digest" in env else env
-        shared = (
-            "algo",
-            "algo_settings",
-            "transfer",
-            "settings",
-            "steps",
-            "eval",
-            "copies",
-            "code",
-        )
-        return digest([env, fault, *(self.facts.get(key) for key in shared)])
+        return digest([env, fault, *(self.facts.get(key) for key in _POOLED)])
 
     @property
     def hardware(self) -> str:
@@ -114,23 +116,25 @@ def _candidates(root: Path, problems: list[Problem]) -> Iterator[tuple[Path, set
         seen.add(real)
 
 
-def _read_run(root: Path, folder: Path, names: set[str], problems: list[Problem]) -> Run | None:
-    where = folder.relative_to(root)
+def read_file(root: Path, path: Path, parse: Callable[[str], Any], problems: list[Problem]) -> Any:
+    """What `parse` makes of the file's text, or None with the cause added to `problems`."""
+    try:
+        if path.stat().st_size > SIZE_LIMIT_MB[path.suffix] * 2**20:
+            raise ValueError(f"larger than the limit of {SIZE_LIMIT_MB[path.suffix]} MB")
+        return parse(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        cause = "not UTF-8 text; save it as UTF-8"
+    except OSError as error:
+        cause = str(error.strerror)
+    except (ValueError, RecursionError, csv.Error, yaml.YAMLError) as error:
+        cause = " ".join(str(error).split())
+    problems.append(Problem(path.relative_to(root).as_posix(), cause))
+    return None
 
+
+def _read_run(root: Path, folder: Path, names: set[str], problems: list[Problem]) -> Run | None:
     def read(name: str, parse: Callable[[str], Any]) -> Any:
-        path = folder / name
-        try:
-            if path.stat().st_size > SIZE_LIMIT_MB[name] * 2**20:
-                raise ValueError(f"larger than the limit of {SIZE_LIMIT_MB[name]} MB")
-            return parse(path.read_text(encoding="utf-8-sig"))
-        except UnicodeDecodeError:
-            cause = "not UTF-8 text; save it as UTF-8"
-        except OSError as error:
-            cause = str(error.strerror)
-        except (ValueError, RecursionError, csv.Error, yaml.YAMLError) as error:
-            cause = " ".join(str(error).split())
-        problems.append(Problem((where / name).as_posix(), cause))
-        return None
+        return read_file(root, folder / name, parse, problems)
 
     certain = bool({"summary.json", "metrics.csv"} & names)
     config = read("config.yaml", lambda text: _parse_config(text, certain)) or {}
@@ -141,7 +145,7 @@ def _read_run(root: Path, folder: Path, names: set[str], problems: list[Problem]
         summary["status"] if summary else "damaged" if "summary.json" in names else "unfinished"
     )
     facts = summary or {key: config["run"].get(key) for key in schemas.Identity.model_fields}
-    run = Run(where.as_posix(), facts, status, config.get("checkpoint"))
+    run = Run(folder.relative_to(root).as_posix(), facts, status, config.get("checkpoint"))
     if "metrics.csv" in names or status == "finished":
         end = run.facts["steps_taken"] if status == "finished" else None
         run.curve = read("metrics.csv", lambda text: _parse_metrics(text, end))
@@ -162,9 +166,13 @@ def _parse_summary(text: str) -> dict[str, Any]:
     return schemas.facts(json.loads(text), schemas.Summary)
 
 
+def separator_of(text: str) -> str:
+    """Spreadsheets save with tabs too, and in many countries with semicolons and decimal commas."""
+    return max(",;\t", key=text.lstrip().partition("\n")[0].count)
+
+
 def _parse_metrics(text: str, end: int | None) -> Curve | None:
-    # Spreadsheets save with tabs too, and in many countries with semicolons and decimal commas.
-    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    separator = separator_of(text)
     lines = (text.replace(",", ".") if separator == ";" else text).splitlines()
     numbered = enumerate(csv.reader(lines, delimiter=separator), 1)
     rows = [(number, row) for number, row in numbered if "".join(row).strip()]
@@ -176,12 +184,13 @@ def _parse_metrics(text: str, end: int | None) -> Curve | None:
     wanted = ["step", "eval_return", "severity"]
     if any(header.count(name) != 1 for name in wanted):
         raise ValueError(f"its first line must name {', '.join(wanted)} once each")
-    columns, values = [header.index(name) for name in wanted], []
+    columns = [header.index(name) for name in (*wanted, "eval_falls") if name in header]
+    values, unrecorded = [], [np.nan] * (len(Curve._fields) - len(columns))
     for number, row in rows[1:]:
         if len(row) != len(header):
             raise ValueError(f"line {number} has {len(row)} cells, not {len(header)}")
         try:
-            values.append([float(row[column].strip() or "nan") for column in columns])
+            values.append([float(row[column].strip() or "nan") for column in columns] + unrecorded)
         except ValueError as error:
             raise ValueError(f"line {number}: {error}") from None
     table = np.array(values)

@@ -56,6 +56,7 @@ class Identity(_Section):
     eval: _Evaluation
     severity: float | None = None
     preset: str | None = None
+    pretrain_fault: _Fault = _Fault(name="none")
     algo_settings: dict[str, Any] | None = None
     copies: PositiveInt = 1
     steps_taken: PositiveInt | None = None
@@ -88,6 +89,7 @@ class Summary(Identity):
     status: Literal["finished", "failed"]
     final_return: float | None = None
     final_distance: float | None = None
+    final_falls: float | None = None
     initial_return: float | None = None
     healthy_return: float | None = None
     extra_steps: float | None = None
@@ -121,4 +123,5 @@ def facts(contents: Any, schema: type[Identity]) -> dict[str, Any]:
         cause = f"has {name} = {problem['input']!r:.40}: {problem['msg']}"
         raise ValueError(problem.get("ctx", {}).get("error", cause)) from None
     taken = run.steps_taken or run.steps
-    return contents | {"copies": run.copies, "steps_taken": taken, "code": run.code.model_dump()}
+    defaults = {"copies": run.copies, "pretrain_fault": {"name": "none"}}
+    return defaults | contents | {"steps_taken": taken, "code": run.code.model_dump()}

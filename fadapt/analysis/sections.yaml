@@ -76,6 +76,26 @@
     severity: Final results against the fault's main number, in its own units.
   tables:
     severity: Faults that were run at several severities.
+- title: Falls
+  figures:
+    falls: >-
+      The share of the final episodes that the task ended before their time limit. On a legged
+      robot, that is a fall.
+    fall-curves: The same share at each evaluation.
+  tables:
+    falls: The share of falls at the end, and for the frozen policy on the curve's episodes.
+- title: Stress tests
+  figures:
+    stress: >-
+      The policy, without learning, under each kind of fault on each part. Darker is worse. Of
+      several tested seeds the first is drawn, and the tables have all.
+  tables:
+    stress: One row for each stress test. The means are over all of its cases.
+    breaking_points: The mildest severity at which each part gives way, with the weakest first.
+- title: Videos
+  figures: {}
+  tables: {}
+  videos: The films in the runs' folders, with the healthy robot on the left.
 - title: Time and memory
   figures:
     cost: >-

@@ -3,19 +3,24 @@
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
-from fadapt.analysis import comparisons, figures, metrics, tables
+from fadapt.analysis import comparisons, metrics, tables
+from fadapt.analysis.attachments import Attachments
 from fadapt.analysis.baselines import References
-from fadapt.analysis.cells import Cell, pool
+from fadapt.analysis.cells import Cell
+from fadapt.analysis.choosing import Selection
+from fadapt.analysis.config import read_config
+from fadapt.analysis.names import pool
+from fadapt.analysis.plots.plan import Plot, plan
+from fadapt.analysis.plots.style import Picture
 from fadapt.analysis.runs import Problem, read_runs
-from fadapt.analysis.style import Picture
 from fadapt.errors import InputError, unknown
 from fadapt.files import write_atomically
 
-THRESHOLD = 0.9
 REPORT_FOLDER = "report"
 _COMPACT = (
     "final_return",
@@ -28,24 +33,26 @@ _COMPACT = (
 
 
 class Study:
-    """Every run below `folder`.
+    """The runs below `folder`.
 
     `threshold` is the score, or the share of the score before the fault, that counts as working.
-    `report` is the report's folder, which holds the idle and best-found returns.
+    `report` is the report's folder, which holds the idle and best-found returns. `choices` such as
+    `methods` and `names` are the fields of `ReportConfig`; `config` is a YAML file that holds some.
     """
 
     def __init__(
         self,
         folder: str | PathLike[str],
-        threshold: float = THRESHOLD,
+        threshold: float | None = None,
         report: str | PathLike[str] | None = None,
+        config: str | PathLike[str] | None = None,
+        **choices: Any,
     ) -> None:
-        if not 0 < threshold <= 1:
-            raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
-        self.folder, self.threshold = Path(folder).expanduser(), threshold
+        self.config = read_config(config, choices | {"threshold": threshold})
+        self.folder, self.threshold = Path(folder).expanduser(), self.config.threshold
         self.report = Path(report).expanduser() if report else self.folder / REPORT_FOLDER
         runs, self._damage = read_runs(self.folder)
-        self._cells = pool(runs)
+        self._selection = Selection(pool(runs), self.config)
         self.references = References(self.report / "references")
         self.use_references()
 
@@ -53,7 +60,7 @@ class Study:
         """Take each cell's baselines from `references`, and drop results that came before."""
         for name in ("cells", "seeds", "curves", "tables", "plots"):
             vars(self).pop(name, None)
-        for cell in self._cells:
+        for cell in self._selection.chosen:
             run = cell.runs[0]
             healthy = self.references.get(f"{cell.robot}, none", run, {"name": "none"}, 0)
             broken = self.references.get(f"{cell.robot}, {cell.fault}", run, *cell.ending)
@@ -63,9 +70,14 @@ class Study:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """The pools of seeds, with their metrics."""
-        metrics.measure(self._cells, self.threshold)
-        return self._cells
+        """The chosen pools of seeds, with their metrics."""
+        metrics.measure(self._selection.chosen, self._selection.every, self.threshold)
+        return self._selection.shown()
+
+    @cached_property
+    def attachments(self) -> Attachments:
+        """The stress tests, diagnoses and videos in the chosen runs' folders."""
+        return Attachments(self.folder, self.cells)
 
     @property
     def problems(self) -> list[Problem]:
@@ -74,7 +86,7 @@ class Study:
             Problem(reference.label, f"no idle or best-found return: {reference.failure}")
             for reference in self.references.incomplete()
         ]
-        return self._damage + lacking
+        return self._damage + self.attachments.problems + lacking
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
@@ -89,15 +101,15 @@ class Study:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The report's tables by name. One that these runs cannot fill is left out."""
-        cells = self.cells
-        points = comparisons.t_test_points(cells)
+        cells, pairs = self.cells, self._selection.pairs
+        points = comparisons.t_test_points(cells, pairs)
         made = {
             "problems": pd.DataFrame(self.problems),
             "incomplete": tables.incomplete(cells),
             "coverage": tables.coverage(cells),
             "overall": comparisons.overall(cells),
             "final": tables.final(cells),
-            "improvement": comparisons.improvement(cells),
+            "improvement": comparisons.improvement(cells, pairs),
             "t_tests": comparisons.t_tests(points),
             "t_test_points": points,
             "speed": tables.speed(cells),
@@ -105,21 +117,30 @@ class Study:
             "recovery": tables.recovery(cells),
             "transfer": comparisons.transfer(cells),
             "severity": tables.severity(cells),
+            "falls": tables.falls(cells),
+            "stress": self.attachments.stress(),
+            "breaking_points": self.attachments.breaking_points(),
             "cost": tables.cost(cells),
             "seeds": tables.seeds(cells, _COMPACT),
         }
         return {name: table for name, table in made.items() if len(table)}
 
     @cached_property
-    def plots(self) -> dict[str, figures.Plot]:
-        """The report's figures by name, not yet drawn."""
-        return figures.plan(self.cells, self.tables)
+    def plots(self) -> dict[str, Plot]:
+        """The report's figures by name, each with its `data`, but not yet drawn."""
+        plots = plan(self.cells, self.tables, self.attachments.stress_tests, self.config)
+        known = dict.fromkeys([*(plot.kind for plot in plots.values()), *plots])
+        for name in self.config.figures:
+            if name not in known:
+                raise unknown("figure", name, known)
+        wanted = set(self.config.figures or known)
+        return {name: plot for name, plot in plots.items() if wanted & {name, plot.kind}}
 
-    def figure(self, name: str) -> Picture:
-        """Draw one of `plots`, as a Matplotlib figure."""
+    def figure(self, name: str, width: str | float | None = None) -> Picture:
+        """Draw one of `plots` as a Matplotlib figure: `one-column`, `two-column` or in inches."""
         if name not in self.plots:
             raise unknown("figure", name, self.plots)
-        return self.plots[name].draw()
+        return self.plots[name].draw(self.config.widths[0] if width is None else width)
 
 
 def fill_references(study: Study) -> None:

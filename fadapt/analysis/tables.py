@@ -151,6 +151,21 @@ def recovery(cells: Sequence[Cell]) -> pd.DataFrame:
     )
 
 
+def falls(cells: Sequence[Cell]) -> pd.DataFrame:
+    """Only for the robots that fell at some time."""
+    falling = {c.robot for c in cells for run in c.runs if run.curve and run.curve.falls.max() > 0}
+    falling |= {cell.robot for cell in cells if (cell.values["final_falls"] > 0).any()}
+    return frame(
+        _head(cell)
+        | {
+            "frozen_falls": mean(cell.values["frozen_falls"]).value,
+            "final_falls": Estimate(*np.clip(mean(cell.values["final_falls"]), 0, 1)),
+        }
+        for cell in _having(cells, "final_falls")
+        if cell.robot in falling
+    )
+
+
 def severity(cells: Sequence[Cell]) -> pd.DataFrame:
     return frame(
         _head(cell)
@@ -179,14 +194,14 @@ def seeds(cells: Sequence[Cell], names: Iterable[str]) -> pd.DataFrame:
     )
 
 
-def curves(cells: Sequence[Cell]) -> pd.DataFrame:
+def curves(cells: Sequence[Cell], column: str = "return") -> pd.DataFrame:
+    """The mean `return`, or the mean share of `falls`, at each evaluation."""
     parts = []
     for cell in cells:
-        steps, returns = cell.curves
-        if len(steps):
-            band = dict(
-                zip(("return", "return_low", "return_high"), mean_band(returns), strict=True)
-            )
-            head = {"seeds": len(returns), "step": steps.astype(int)}
-            parts.append(pd.DataFrame(cell.names | head | band))
+        steps, values = cell.curves if column == "return" else cell.series(column)
+        if len(values := values[~np.isnan(values).any(axis=1)]):
+            band = mean_band(values) if column == "return" else mean_band(values).clip(0, 1)
+            head = {"seeds": len(values), "step": steps.astype(int)}
+            ends = dict(zip((column, f"{column}_low", f"{column}_high"), band, strict=True))
+            parts.append(pd.DataFrame(cell.names | head | ends))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()

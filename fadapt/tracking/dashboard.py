@@ -66,8 +66,11 @@ def workspace(
             wr.BarPlot(title=title, metrics=[key], **pooled) for key, title in bars.items()
         ]
     for section in sections:
+        keys = [f"figures/{kind}" for kind in section["figures"]] + ["videos"] * (
+            "videos" in section
+        )
         panels[f"Report: {section['title']}"] = [
-            *(wr.MediaBrowser(title=k, media_keys=[f"figures/{k}"]) for k in section["figures"]),
+            *(wr.MediaBrowser(title=key.rpartition("/")[2], media_keys=[key]) for key in keys),
             *(wr.WeavePanelSummaryTable(table_name=f"tables/{name}") for name in section["tables"]),
         ]
     chosen = ws.And(*(ws.Tags().isin([tag]) for tag in tags))
@@ -103,10 +106,10 @@ def create_workspace(name: str, *contents: Any) -> str:
 def log_report(
     name: str,
     tables: Mapping[str, pd.DataFrame],
-    figures: Mapping[str, Sequence[tuple[str, Path]]],
+    media: Mapping[str, Sequence[tuple[str, Path]]],
     folder: Path,
 ) -> str:
-    """Log tables, and captioned images by kind, as a run. Returns what to tell the user."""
+    """Log tables, and captioned images and videos, as a run. Returns what to tell the user."""
     entity, project = split_project(name)
     mode = service.chosen_mode()
     if mode == "disabled":
@@ -127,9 +130,12 @@ def log_report(
                 f"tables/{key}": wandb.Table(dataframe=table.head(wandb.Table.MAX_ARTIFACT_ROWS))
                 for key, table in tables.items()
             }
-            for kind, images in figures.items():
-                logged[f"figures/{kind}"] = [
-                    wandb.Image(path, caption=text) for text, path in images
+            for key, files in media.items():
+                logged[key] = [
+                    wandb.Image(path, caption=text)
+                    if path.suffix == ".png"
+                    else wandb.Video(path, caption=text)
+                    for text, path in files
                 ]
             run.log(logged)
             place = shlex.quote(str(Path(run.dir).parent))

@@ -6,6 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 import yaml
+from PIL import Image
 
 from fadapt.analysis import Study
 from fadapt.analysis.runs import digest
@@ -21,7 +22,15 @@ class Folder:
     def __init__(self, root):
         self.root = root
 
-    def add(self, returns=(-40, -8, -7, -7, -7), *, severities=None, status="finished", **given):
+    def add(
+        self,
+        returns=(-40, -8, -7, -7, -7),
+        *,
+        severities=None,
+        falls=None,
+        status="finished",
+        **given,
+    ):
         """One run whose evaluations are evenly spaced. `given` overrides keys of its summary."""
         fault = given.pop("fault", {"name": "actuator", "scale": 0.5})
         fault = {"name": fault} if isinstance(fault, str) else fault
@@ -50,7 +59,8 @@ class Folder:
             code = {"rules": 2, "env": None, "fault": None, "algo": None} | given.pop("code", {})
             identity |= {"format": 2, "copies": 1, "steps_taken": steps - steps % copies}
             identity["code"] = code
-        identity |= {key: given.pop(key) for key in list(given) if key in identity}
+        known = {*identity, "pretrain_fault", "adapt"}
+        identity |= {key: given.pop(key) for key in list(given) if key in known}
         identity["settings"] = given.pop("settings", digest([identity | {"seed": 0}, config])[:8])
         path = self.root / digest(identity | {"seed": 0}) / f"seed_{identity['seed']}"
         path.mkdir(parents=True)
@@ -61,14 +71,17 @@ class Folder:
         end = identity.get("steps_taken", identity["steps"]) // (1 if status == "finished" else 2)
         steps = np.linspace(0, end, len(returns)).astype(int)
         severities = severities or [float(fault["name"] != "none")] * len(returns)
-        rows = [f"{s},{r},0.02,,{v}\n" for s, r, v in zip(steps, returns, severities, strict=True)]
-        header = "step,eval_return,eval_distance,train_return,severity\n"
-        (path / "metrics.csv").write_text(header + "".join(rows))
+        columns = {"step": steps, "eval_return": returns, "eval_distance": [0.02] * len(steps)}
+        columns |= {"train_return": [""] * len(steps), "severity": severities}
+        columns |= {"eval_falls": falls} if falls else {}
+        rows = [columns, *zip(*columns.values(), strict=True)]
+        (path / "metrics.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
         summary = {
             "status": status,
             "error": "loss is NaN" if status == "failed" else None,
             "final_return": returns[-1] if status == "finished" else None,
             "final_distance": 0.02,
+            "final_falls": falls and falls[-1],
             "initial_return": None if identity["transfer"] == "none" else returns[0],
             "healthy_return": None,
             "extra_steps": 0,
@@ -79,6 +92,24 @@ class Folder:
         if status != "unfinished":
             (path / "summary.json").write_text(json.dumps(identity | summary | given, indent=1))
         return path
+
+    def stress(self, run, name="stress"):
+        """A stress test in a run's folder, in which a dead knee gives way and a weak hip holds."""
+        (run / name).mkdir()
+        (run / name / "stress.csv").write_text(
+            "fault,target,severity,return,retention,falls,episodes,part,settings\n"
+            "none,,0,100,1,0,3,,\n"
+            "dead,knee,1,10,0.1,0.75,3,actuator,\n"
+            "actuator,hip,0.5,90,0.9,0,3,actuator,scale=0.5\n"
+            "actuator,hip,1,80,0.8,0,3,actuator,scale=0.1\n"
+        )
+        (run / name / "breaking_points.csv").write_text(
+            "fault,part,target,severity,settings,return,retention,falls\n"
+            "dead,actuator,knee,1,,10,0.1,0.75\n"
+            "actuator,actuator,hip,,,,,\n"
+        )
+        Image.new("P", (8, 8)).save(run / name / "worst_case.gif")
+        return run / name
 
     def study(self, best=True, healthy=HEALTHY, broken=BROKEN, **options):
         """The runs so far, with `healthy` and `broken` as the baselines of every episode."""

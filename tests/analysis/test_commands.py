@@ -82,7 +82,7 @@ def test_bad_options_give_a_message(folder, capsys, arguments, cause):
 def test_a_report_logged_offline_holds_its_tables_and_images(folder, tmp_path, monkeypatch):
     for name in ("WANDB_DATA_DIR", "WANDB_CACHE_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
-    folder.add([-40, -30], status="unfinished")
+    folder.stress(folder.add([-40, -30], falls=[1, 0], status="unfinished"))
     study = folder.study()
     command = [sys.executable, "-m", "fadapt.report", str(folder.root), "--wandb", "team/arms"]
     assert (
@@ -91,6 +91,9 @@ def test_a_report_logged_offline_holds_its_tables_and_images(folder, tmp_path, m
     (run,) = study.report.glob("wandb/offline-run-*")
     (image,) = run.glob("files/media/images/figures/curves*")
     assert image.read_bytes() == (study.report / "figures/curves-reacher.png").read_bytes()
+    (film,) = run.glob("files/media/videos/*")
+    assert film.read_bytes() == next(folder.root.glob("*/*/stress/*.gif")).read_bytes()
+    assert len(list(run.glob("files/media/images/figures/stress*"))) == 1
     assert len(list(run.glob("files/media/table/tables/*"))) == len(study.tables)
     logged = json.loads(next(run.glob("files/media/table/tables/coverage*")).read_text())
     assert logged["data"] == study.tables["coverage"].to_numpy().tolist()
@@ -127,4 +130,7 @@ def test_the_workspace_that_would_be_sent(monkeypatch, capsys):
         ["eval_return"],
         "group",
     )
-    assert all(key in json.dumps(spec) for key in ("figures/curves", "tables/recovery", "#0072B2"))
+    assert all(
+        key in json.dumps(spec)
+        for key in ("figures/curves", "tables/recovery", "videos", "eval_falls", "#0B4495")
+    )

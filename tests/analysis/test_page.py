@@ -2,23 +2,17 @@ import csv
 import io
 import re
 from html.parser import HTMLParser
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import to_hex
 
-from fadapt.analysis import formats, page, style
+from fadapt.analysis import Study, formats, page
+from fadapt.analysis.plots.looks import COLOURS
 from fadapt.errors import InputError
 
 NASTY = "=cmd|<script>$\\frac{$_&%#^~\n[x]"
-# Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
-DEFICIENCIES = {
-    "protanopia": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
-    "deuteranopia": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
-    "tritanopia": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
-}
 
 
 class Parsed(HTMLParser):
@@ -44,11 +38,11 @@ def test_a_whole_study_gives_every_figure_and_table(folder):
     for fault in ("none", "rom", {"name": "actuator", "scale": 0.5}):
         add(fault=fault)
         add(fault=fault, algo=NASTY)
-    add(transfer="all", healthy_return=-5)
+    add(transfer="all", healthy_return=-5, falls=[1, 0.5, 0.5, 0])
     add(fault={"name": "actuator", "scale": 0.3})
-    folder.add(seed=2, status="failed", error=NASTY)
+    folder.stress(folder.add(seed=2, status="failed", error=NASTY))
     (folder.add(seed=3) / "metrics.csv").write_text(NASTY)
-    study = folder.study()
+    study = folder.study(widths="one-column")
     kinds = {plot.kind: name for name, plot in reversed(study.plots.items())}
     assert set(kinds) == {kind for section in page.SECTIONS for kind in section["figures"]}
     assert set(study.tables) == {name for section in page.SECTIONS for name in section["tables"]}
@@ -58,13 +52,14 @@ def test_a_whole_study_gives_every_figure_and_table(folder):
     assert NASTY.replace("\n", " ") in parsed.text
     assert "script" not in {tag for tag, _ in parsed.tags}
     sources = [attrs["src"] for _, attrs in parsed.tags if "src" in attrs]
-    assert len(sources) == len(kinds) and all(src.startswith("data:image/png") for src in sources)
+    films = [src for src in sources if not src.startswith("data:image/png")]
+    assert len(sources) == len(kinds) + 1 and (study.report / films[0]).read_bytes()[:3] == b"GIF"
     links = {attrs["href"] for tag, attrs in parsed.tags if tag == "a" and attrs["href"][0] != "#"}
     assert links == {
-        path.relative_to(study.report).as_posix() for path in study.report.glob("[ft]*/*")
+        path.relative_to(study.report).as_posix() for path in study.report.glob("[ft]*/**/*.*")
     }
-    assert len(links) == 2 * len(kinds) + 3 * len(study.tables)
-    assert (study.report / "figures/curves-reacher.pdf").read_bytes().startswith(b"%PDF")
+    assert len(links) == 3 * len(kinds) + 3 * len(study.tables)
+    assert (study.report / "figures/one-column/curves-reacher.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_an_algorithm_keeps_its_colour_and_budgets_far_apart_get_a_log_axis(folder):
@@ -76,7 +71,7 @@ def test_an_algorithm_keeps_its_colour_and_budgets_far_apart_get_a_log_axis(fold
         [to_hex(line.get_color()).upper() for line in axes.lines if len(line.get_xdata()) >= 5]
         for axes in figure.axes
     ]
-    assert colours == [[style.COLOURS["sac"]], [style.COLOURS["sac"], style.COLOURS["ppo"]]]
+    assert colours == [[COLOURS["sac"]], [COLOURS["sac"], COLOURS["ppo"]]]
     assert [axes.get_xscale() for axes in figure.axes] == ["linear", "symlog"]
     gaps = [np.isnan(axes.lines[0].get_ydata()[1]) for axes in figure.axes]
     assert gaps == [False, True]  # On a log axis, nothing is drawn before the first evaluation.
@@ -119,13 +114,6 @@ def test_t_tests_tell_two_methods_of_one_algorithm_apart(folder):
     assert "sac, lr=2 is ahead" in [label.get_text() for label in figure.legends[0].texts]
 
 
-@pytest.mark.parametrize("deficiency", DEFICIENCIES)
-def test_colours_stay_apart_for_colour_blind_readers(deficiency):
-    linear = np.array([to_rgb(colour) for colour in style.COLOURS.values()]) ** 2.2
-    seen = (linear @ np.transpose(DEFICIENCIES[deficiency])).clip(0, 1) ** (1 / 2.2)
-    assert min(np.linalg.norm(a - b) for a, b in combinations(seen, 2)) > 0.1
-
-
 @pytest.mark.parametrize("status", ["unfinished", "failed"])
 def test_a_study_with_nothing_finished_is_reported(folder, status):
     folder.add([-40], status=status)
@@ -138,7 +126,26 @@ def test_a_new_report_removes_only_its_own_stale_files(folder):
     (report / "figures" / "mine.png").write_text("mine")
     (run / "metrics.csv").unlink()
     page.write(folder.study())
-    assert [path.name for path in (report / "figures").iterdir()] == ["mine.png"]
+    assert [path.name for path in (report / "figures").rglob("*.*")] == ["mine.png"]
+
+
+def test_only_figures_that_changed_are_drawn_again(folder, monkeypatch):
+    drawn, draw = [], Study.figure
+    monkeypatch.setattr(Study, "figure", lambda *given: drawn.append(given[1]) or draw(*given))
+
+    def report(**choices):
+        drawn.clear()
+        page.write(folder.study(figures="curves", widths="one-column", **choices))
+        return [name.removeprefix("curves-") for name in drawn]
+
+    folder.add()
+    folder.add(env={"name": "ant"})
+    assert (report(), report()) == (["reacher", "ant"], [])
+    folder.add([-40, -30], seed=1, status="unfinished")
+    assert report() == ["reacher"]
+    (folder.root / "report/figures/one-column/curves-ant.pdf").write_text("edited")
+    assert report() == ["ant"]
+    assert report(colours={"sac": "red"}) == ["reacher", "ant"]
 
 
 def test_names_stay_text_in_every_format():

@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     given = parser.parse_args(arguments)
 
     from fadapt.analysis.page import SECTIONS
-    from fadapt.analysis.style import COLOURS
+    from fadapt.analysis.plots.looks import COLOURS
     from fadapt.tracking.dashboard import create_workspace
 
     try:

@@ -76,12 +76,15 @@ def _stress(given: argparse.Namespace) -> None:
 
 def _write(table: Any, points: Any, output: Path) -> None:
     from fadapt.analysis.formats import to_csv
-    from fadapt.analysis.heat_map import heat_map
+    from fadapt.analysis.plots.heat_map import heat_map
 
     table = table.assign(spec=table["spec"].map(json.dumps))
     for name, each in (("stress", table), ("breaking_points", points.fillna({"settings": ""}))):
         write_atomically(output / f"{name}.csv", to_csv(each).encode("utf-8-sig"))
-    write_atomically(output / "heat_map.png", heat_map(table).encode("png"))
+    figure = heat_map(table)
+    figure.freeze()
+    for kind in ("png", "pdf"):
+        write_atomically(output / f"heat_map.{kind}", figure.encode(kind))
 
 
 def _summary(table: Any, points: Any) -> str:
