@@ -18,7 +18,7 @@ from fadapt.adaptation.diagnosis.sensors import (
     try_states,
 )
 from fadapt.envs import make_env
-from fadapt.envs.layers import attribute, single_spaces, wrappers
+from fadapt.envs.layers import attribute, wrappers
 from fadapt.envs.making import find_robot
 from fadapt.envs.tasks.base import State, Task
 from fadapt.envs.tasks.single import TaskEnv
@@ -162,8 +162,6 @@ def as_env(env: Any, options: dict[str, Any]) -> gym.Env:
 
 def nominal(env: gym.Env) -> Nominal:
     core = env.unwrapped
-    if not isinstance(single_spaces(env)[0], gym.spaces.Box):
-        raise InputError("A diagnosis needs observations in a Box, not in a Dict.")
     for wrapper in wrappers(env, gym.ObservationWrapper):
         if not isinstance(wrapper, (*_KEEP_READINGS, gym.wrappers.FlattenObservation)):
             raise InputError(

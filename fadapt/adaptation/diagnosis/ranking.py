@@ -41,7 +41,7 @@ def diagnose(env: Any, episodes: Any, **options: Any) -> Diagnosis:
     which they happened, each with one more observation than actions.
     """
     env = as_env(env, options)
-    robot, episodes = nominal(env), checked_episodes(episodes, env)
+    episodes, robot = checked_episodes(episodes, env), nominal(env)
     replay = Replay(robot, last_steps(episodes, MAX_STEPS))
     skipped = sum(len(actions) for _, actions in episodes) - len(replay.steps)
     diagnosis = _ranked(Search(replay), robot.parts, skipped)

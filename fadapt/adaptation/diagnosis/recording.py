@@ -9,7 +9,7 @@ import numpy as np
 from fadapt.adaptation.diagnosis.episodes import Episode, widths
 from fadapt.envs.layers import single_spaces
 from fadapt.envs.observations import PLAIN
-from fadapt.settings import checked_steps
+from fadapt.settings import checked_seed, checked_steps
 
 _MEMORY, _SWAY = 0.7, 0.25  # Of random actions: the share kept, and the size of what is added.
 
@@ -19,7 +19,8 @@ def record(policy: Any, env: gym.Env, steps: int = 250, seed: int = 0) -> list[E
 
     `policy` is whatever `evaluate` takes, or None for smooth random actions.
     """
-    steps, _ = checked_steps(steps, "steps"), widths(env)
+    steps, seed = checked_steps(steps), checked_seed(seed)
+    widths(env)  # It refuses the spaces that a log cannot hold.
     act = _wanderer(env, seed) if policy is None else _player(policy, env)
     episodes: list[Episode] = []
     while steps:

@@ -16,7 +16,8 @@ from fadapt.faults import Fault
 _FINALISTS = 5
 _DECISIVE = 12.0  # A difference in cost on a few steps that the whole log will not overturn.
 _GLARING = 40.0  # One that no difference between healthy robots comes near.
-_PAIR_COST = 4.0  # A small second fault can always make up for some misfit of the first.
+_PAIR_COST = 9.0  # A small second fault can always make up for some misfit of the first.
+_SLIGHT_COST = 6.0  # Of a size that would go on shrinking, into the range of healthy robots.
 _REFITS = 4
 _BIAS = 0.3  # Noise also skews a size, by about this share of it for errors at the tolerance.
 
@@ -70,7 +71,9 @@ class Search:
 
     def cost(self, account: Account) -> float:
         if account not in self._costs:
-            self._costs[account] = self.evidence.fit(account.errors).cost + account.prior_cost
+            slight = sum(guess.suspect.is_slight(guess.value) for guess in account.guesses)
+            cost = self.evidence.fit(account.errors).cost + account.prior_cost
+            self._costs[account] = cost + _SLIGHT_COST * slight
         return self._costs[account]
 
     def _screen(self, base: Account, errors: Array) -> list[Lead]:
@@ -96,8 +99,13 @@ class Search:
             self.evidence.calibrate(self.evidence.fit(best.errors).errors[best.present])
             self._costs.clear()
             leaders = sorted(accounts, key=self.cost)[:2]
-            hope = self.cost(leaders[0]) + _DECISIVE * bool(leaders[0].guesses)
-            loose = [each for each in leaders if not each.is_settled and self.cost(each) <= hope]
+            rival = self.cost(leaders[0].base or leaders[0])
+            gains = [self.cost(each) - rival for each in leaders]
+            loose = [
+                each
+                for each, gain in zip(leaders, gains, strict=True)
+                if not each.is_settled and gain < 0 and _is_close(gain, gains[0])
+            ]
             for each in loose:
                 (accounts[accounts.index(each)],) = self._fit(each.base or each, [each.guesses], 0)
             if not loose:

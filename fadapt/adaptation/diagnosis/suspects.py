@@ -75,6 +75,12 @@ class Suspect:
             return bool(self.fault(value).locate(parts))
         return False
 
+    def is_slight(self, value: float | None) -> bool:
+        """Whether it is about as small as it may be."""
+        if self.size is None or self.size.healthy is None or value is None:
+            return False
+        return abs(value - self.size.healthy) < 1.05 * self.size.least
+
     def moved(self, parts: Parts, value: float, change: float) -> float:
         """`value` with as much of `change` as keeps it a possible fault of the same direction."""
         if self.size is None:
@@ -173,9 +179,11 @@ class Lineup:
             scale = round(1 + added / own, 3) if own else 1.0
             return {"scale": scale, "added": 0.0 if own else added}
 
-        yield self._suspect("damping", joint, Size(damping, (mild,), self._least * mild, most))
+        yield self._suspect(
+            "damping", joint, Size(damping, (mild,), 0, most, least=self._least * mild)
+        )
         peak = float(parts.peak_torques[joint])
-        friction = Size(_as("torque"), (peak / 10,), self._least * peak / 10, 0.8 * peak)
+        friction = Size(_as("torque"), (peak / 10,), 0, 0.8 * peak, least=self._least * peak / 10)
         yield self._suspect("friction", joint, friction, _RARE_COST)
         for cost, limits in self._ranges(joint):
             size = Size(limits, (0.015, 0.07), -0.05, 1.0, None)
@@ -222,7 +230,7 @@ class Lineup:
         bodies = [body for body in range(parts.model.nbody) if parts.can_move(body)]
         for kind, size in (
             ("bent", Size(_as("angle"), (-30.0, 30.0), -150, 150, least=50 * self._least)),
-            ("shortened", Size(_as("scale"), (0.8,), 0.1, 0.95, 1.0)),
+            ("shortened", Size(_as("scale"), (0.8,), 0.1, 1, 1.0, self._least / 2)),
         ):
             name = "structural" if kind == own else kind
             for body in bodies:
@@ -235,8 +243,12 @@ class Lineup:
             loaded.update(catalogue["mass"].locate(parts))
         for body in sorted(loaded):
             light, usual, _, heavy = (s["mass"] for s in catalogue["mass"].sizes(parts, body))
-            load = Size(_as("mass"), (usual,), 3 * light, 5 * heavy)
+            load = Size(_as("mass"), (usual,), 0, 5 * heavy, least=3 * light)
             yield self._suspect("mass", body, load, _RARE_COST)
+        grip = Size(
+            _as("scale"), (0.3,), 0.02, 1, 1.0, min(1.5 * self._robot.spreads["friction"], 0.9)
+        )
+        yield self._suspect("ground_friction", "all", grip, _RARE_COST)
 
 
 def _as(setting: str) -> Callable[[float], dict[str, Any]]:
