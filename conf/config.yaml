@@ -23,6 +23,8 @@ transfer: none       # none, weights, buffer, all, or a list of parts such as [w
 healthy_steps: null  # steps on the healthy robot before a transfer; null: the algorithm's budget
 pretrain_fault: none # what that phase trains on in place of the healthy robot, such as random
 checkpoint: null     # transfer from this checkpoint or run folder, in place of a healthy phase
+adapt: robot         # where learning goes on: robot, or twin, a simulator fitted to `steps` real steps
+twin_steps: null     # simulated steps in the twin; null: the algorithm's budget
 plugins: []          # Python files that define algorithms
 eval: {}             # the evaluation settings
 output_dir: outputs

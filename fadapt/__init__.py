@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fadapt.adaptation.diagnosis import diagnose
     from fadapt.adaptation.stress import stress_test
+    from fadapt.adaptation.twin.recovery import recover
     from fadapt.agents.base import load
     from fadapt.envs import make_env
     from fadapt.training.evaluation import evaluate
     from fadapt.training.fitting import fit
     from fadapt.training.online import Online
 
-__all__ = ["Online", "diagnose", "evaluate", "fit", "load", "make_env", "stress_test"]
+__all__ = ["Online", "diagnose", "evaluate", "fit", "load", "make_env", "recover", "stress_test"]
 
 # Imported on first use, so that `--help` and config errors do not wait for torch.
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "fit": "training.fitting",
     "load": "agents.base",
     "make_env": "envs",
+    "recover": "adaptation.twin.recovery",
     "stress_test": "adaptation.stress",
 }
 

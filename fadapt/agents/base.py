@@ -158,6 +158,9 @@ class Agent(Restorable, ABC):
     def end_episode(self) -> None:
         """The episodes in progress were cut short, and the next transitions begin new ones."""
 
+    def explore_afresh(self) -> None:
+        """The robot has changed, so exploration that has died down should start again."""
+
     def wants_extra_steps(self) -> int:
         """How many random steps outside the budget `pretrain` needs before training starts."""
         return 0

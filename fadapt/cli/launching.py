@@ -51,6 +51,8 @@ def checked_points(command: Command) -> list[tuple[DictConfig, Job]]:
                 "pretrain_fault is for the phase before a transfer, so it needs transfer=all or "
                 "the like. To train on that fault alone, give it as fault."
             )
+    if any(job.options.twin_steps for job in jobs) and not any(job.twin for job in jobs):
+        notes.append("twin_steps has no effect without adapt=twin.")
     for job in (job for job in jobs if job.checkpoint):
         if job.options.healthy_steps:
             notes.append("healthy_steps has no effect with a checkpoint.")
@@ -79,7 +81,7 @@ def train(jobs: list[Job]) -> int:
 
 
 def conclude(jobs: list[Job], errors: Errors, otherwise: str) -> int:
-    print(results.table(jobs), flush=True)
+    print(results.table(jobs), *results.verdicts(jobs), sep="\n", flush=True)
     failures = results.failures(jobs, errors, otherwise)
     for line in failures:
         say(line)

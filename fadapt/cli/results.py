@@ -26,13 +26,31 @@ def _row(job: Job) -> dict[str, str]:
         "fault": job.fault,
         "algo": job.algo,
         "transfer": job.transfer if job.parts else "",
+        "adapt": "twin" if job.twin else "",
         "steps": f"{job.steps:,}",
+        "simulated": _simulated(finished) if job.twin else "",
         "copies": f"{job.copies:,}" if job.copies > 1 else "",
         "finished": f"{len(finished)}/{len(summaries)}",
         "return at step 0": _spread(finished, "initial_return"),
         "final return (mean ± sd)": _spread(finished, "final_return"),
         "folder": min(os.path.relpath(job.folder), str(job.folder), key=len),
     }
+
+
+def _simulated(summaries: list[dict[str, Any]]) -> str:
+    """A seed takes none if no twin explains its log."""
+    steps = sorted(summary["simulated_steps"] for summary in summaries)
+    return " to ".join(f"{number:,}" for number in dict.fromkeys(steps[:1] + steps[-1:]))
+
+
+def verdicts(jobs: list[Job]) -> list[str]:
+    """What each twin found, and which policy it handed back."""
+    return [
+        f"{job.label} seed={seed} ({job.folder.name}): {twin['verdict']}"
+        for job in jobs
+        for seed in job.seeds
+        if job.twin and (twin := job.run(seed).summary().get("twin"))
+    ]
 
 
 def _spread(summaries: list[dict[str, Any]], key: str) -> str:

@@ -39,6 +39,11 @@ class RunFolder:
         return self.path / ".staged.safetensors"
 
     @property
+    def log(self) -> Path:
+        """The real steps that a twin was fitted to."""
+        return self.path / "log.csv"
+
+    @property
     def status(self) -> str:
         return self.summary().get("status", "unfinished")
 
@@ -73,13 +78,16 @@ class RunFolder:
     def write_progress(self, progress: dict[str, Any]) -> None:
         write_atomically(self.path / "progress.json", json.dumps(progress))
 
-    def write_metrics(self, rows: list[Row]) -> None:
+    def write_metrics(self, rows: list[Row], name: str = "metrics.csv") -> None:
         columns = dict.fromkeys([*COLUMNS, *(key for row in rows for key in row)])
         text = io.StringIO()
         writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
         writer.writerows(map(available, rows))
-        write_atomically(self.path / "metrics.csv", text.getvalue())
+        write_atomically(self.path / name, text.getvalue())
+
+    def write_diagnosis(self, diagnosis: dict[str, Any]) -> None:
+        write_atomically(self.path / "diagnosis.json", json.dumps(diagnosis, indent=2) + "\n")
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_atomically(self.path / "summary.json", json.dumps(summary, indent=2) + "\n")

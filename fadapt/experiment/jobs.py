@@ -6,21 +6,29 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fadapt import envs
+from fadapt.adaptation.twin.budgets import REAL_STEPS, simulated_steps
 from fadapt.agents import registry
 from fadapt.agents.configs import AgentConfig
 from fadapt.errors import InputError
 from fadapt.experiment.code import Code, digest
 from fadapt.experiment.folders import FORMAT, RunFolder
 from fadapt.experiment.options import ExperimentConfig, WandbConfig, parse_seeds
-from fadapt.experiment.transfer import OwnCheckpoint, resolve_transfer
+from fadapt.experiment.transfer import NothingToKeep, OwnCheckpoint, resolve_transfer
 from fadapt.settings import THESIS_EVAL, THESIS_STEPS, EvalConfig, checked_steps
 
 
 class NoSuchRobot(InputError):
     """The environment cannot be made with this fault. A sweep over a glob leaves such a job out."""
+
+
+class Simulation(NamedTuple):
+    """The budget of a twin."""
+
+    steps: int
+    copies: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +52,8 @@ class Job:
     parts: tuple[str, ...]
     healthy: "Job | None"
     checkpoint: OwnCheckpoint | None
+    twin: Simulation | None
+    """With a twin, `steps` and `copies` are those of the real robot."""
     inherited_env: dict[str, Any]
     """The task's settings in the phase before a transfer. They hold unless others are given."""
     output_dir: Path
@@ -63,12 +73,19 @@ class Job:
     @property
     def label(self) -> str:
         transfer = f" transfer={self.transfer}" if self.parts else ""
+        transfer += " adapt=twin" if self.twin else ""
         return f"env={self.env} fault={self.fault} algo={self.algo}{transfer}"
 
     @property
     def steps_taken(self) -> int:
         """All the copies step together, so the last few steps of the budget may be left."""
         return self.steps - self.steps % self.copies
+
+    @property
+    def learning_steps(self) -> int:
+        """Those that take the time. `default_steps` is their usual number."""
+        steps, copies = self.twin or (self.steps, self.copies)
+        return steps - steps % copies
 
     @property
     def healthy_steps(self) -> int:
@@ -93,6 +110,7 @@ class Job:
             self.parts,
             origin,
             self.copies,
+            *(self.twin or ()),
         ]
         return digest([robot, self.recipe["fault"], agent, self.eval_settings | {"every": None}])
 
@@ -104,6 +122,7 @@ class Job:
     @cached_property
     def folder(self) -> Path:
         name = self.algo + (f"-{self.transfer}" if self.parts else "")
+        name += "-twin" if self.twin else ""
         parent = self.output_dir / _file_name(self.env) / _file_name(self.fault)
         return parent / f"{_file_name(name)}-{self.digest}"
 
@@ -132,6 +151,7 @@ class Job:
             "fault": self.fault,
             "algo": self.algo,
             "transfer": self.transfer,
+            "adapt": self.options.adapt,
             "settings": self.digest,
             "fault_is_default": self.recipe["fault_is_default"],
             "severity": self.recipe["severity"],
@@ -141,6 +161,8 @@ class Job:
             "steps": self.steps,
             "steps_taken": self.steps_taken,
             "copies": self.copies,
+            "twin_steps": self.twin and self.twin.steps,
+            "twin_copies": self.twin and self.twin.copies,
             "healthy_copies": self.healthy and self.healthy.copies,
             "healthy_steps": self.healthy_steps,
             "pretrain_fault": self.pretrain_fault,
@@ -159,7 +181,8 @@ class Job:
             "algo": {"name": self.algo, **self.algo_settings},
             "seed": list(self.seeds),
             "steps": self.steps,
-            "copies": self.copies,
+            "copies": (self.twin or self).copies,
+            "twin_steps": self.twin and self.twin.steps,
             "reward": self.algo_settings["reward"],
             "transfer": self.transfer,
             "healthy_steps": self.healthy_steps,
@@ -177,6 +200,12 @@ def make_job(config: Mapping[str, Any]) -> Job:
     algo, preset = options.algo["name"], options.preset["name"]
     preset, thesis = None if preset == "none" else preset, preset == "thesis"
     transfer, parts = resolve_transfer(options.transfer, algo, registry.config_class(algo).parts)
+    in_twin = options.adapt == "twin"
+    if in_twin and "weights" not in parts:
+        raise NothingToKeep(
+            f"adapt=twin needs a trained policy to run on the robot, which transfer={transfer} "
+            "does not keep. Give transfer=all."
+        )
     own = OwnCheckpoint.at(options.checkpoint, seeds) if options.checkpoint and parts else None
     agent = _agent_config(options, preset, own)
     healthy = _healthy_phase(config, options) if parts and not own else None
@@ -185,10 +214,15 @@ def make_job(config: Mapping[str, Any]) -> Job:
     inherited_env = earlier if earlier.get("name") == options.env["name"] else {}
     env = _make_env(inherited_env | options.env, options.fault)
     spaces, recipe = agent.spaces_of(env), _plain(envs.recipe(env))
-    copies = options.copies or (1 if parts else spaces.copies)
+    copies = options.copies or (1 if parts and not in_twin else spaces.copies)
     agent = agent.of(healthy.algo_settings) if healthy else agent.resolved(spaces, copies)
     default_steps = agent.phase_budget(spaces, copies, adapting=bool(parts))
     steps = options.steps or (THESIS_STEPS if thesis else default_steps)
+    twin = None
+    if in_twin:
+        default_steps = simulated_steps(agent, spaces, copies)
+        twin = Simulation(options.twin_steps or default_steps, copies)
+        steps, copies = options.steps or REAL_STEPS, 1
     job = Job(
         options=options,
         seeds=seeds,
@@ -197,7 +231,7 @@ def make_job(config: Mapping[str, Any]) -> Job:
         algo_settings=_plain(asdict(agent)),
         plugins=plugins,
         code=Code.of(recipe, env, algo, plugins),
-        depends_on_budget=agent.depends_on_budget,
+        depends_on_budget=agent.depends_on_budget or in_twin,
         default_steps=default_steps,
         preset=preset,
         steps=steps,
@@ -207,12 +241,14 @@ def make_job(config: Mapping[str, Any]) -> Job:
         parts=parts,
         healthy=healthy,
         checkpoint=own,
+        twin=twin,
         inherited_env=inherited_env,
         output_dir=Path(options.output_dir).expanduser().absolute(),
     )
-    if not job.steps_taken:
+    if not job.learning_steps:
         raise InputError(
-            f"{steps:,} steps are too few for copies={copies}: steps are summed over the copies."
+            f"{(twin or job).steps:,} steps are too few for copies={(twin or job).copies}: "
+            "steps are summed over the copies."
         )
     if (onset := max(envs.onsets(env), default=0)) >= job.steps_taken:
         raise InputError(
@@ -247,7 +283,7 @@ def _agent_config(
 def _healthy_phase(config: Mapping[str, Any], options: ExperimentConfig) -> Job:
     steps = options.healthy_steps
     phase = {"fault": options.pretrain_fault, "pretrain_fault": "none"}
-    phase |= {"transfer": "none", "healthy_steps": None}
+    phase |= {"transfer": "none", "healthy_steps": None, "adapt": "robot"}
     budget = None if steps is None else checked_steps(steps, "healthy_steps")
     return make_job({**config, **phase, "steps": budget})
 

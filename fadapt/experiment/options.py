@@ -56,6 +56,8 @@ class ExperimentConfig(Settings):
     healthy_steps: int | None
     pretrain_fault: Any
     checkpoint: str | None
+    adapt: Literal["robot", "twin"]
+    twin_steps: Steps | None
     plugins: str | list[str]
     eval: dict[str, Any]
     output_dir: str

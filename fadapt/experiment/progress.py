@@ -30,7 +30,7 @@ class Progress:
             say(note)
         self.terminal = terminal = sys.stderr.isatty()
         self.bar = tqdm(
-            total=sum(len(s.seeds) * s.job.steps_taken / s.job.default_steps for s in stacks),
+            total=sum(len(s.seeds) * s.job.learning_steps / s.job.default_steps for s in stacks),
             bar_format="{percentage:3.0f}% |{bar:30}| {elapsed} so far, {remaining} left",
             file=sys.stderr if terminal else io.StringIO(),
             mininterval=0.2 if terminal else LOG_EVERY,
@@ -75,7 +75,7 @@ def _notes(stack: Stack) -> Iterator[str]:
         yield f"Resuming {job.label}, seeds {', '.join(map(str, stack.seeds))}."
     elif stack.continues:
         yield f"Continuing {job.label} from the shorter runs in {stack.continues.name}."
-    elif shorter := shorter_runs(job, stack.seeds[0]):
+    elif not job.twin and (shorter := shorter_runs(job, stack.seeds[0])):
         steps, every, _ = shorter[0]
         reason = (
             "what it learns depends on the budget"

@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from statistics import fmean
@@ -18,7 +19,9 @@ from fadapt.experiment.folders import RunFolder, available, rows_of
 from fadapt.experiment.jobs import Job
 from fadapt.experiment.stacks import Stack
 from fadapt.experiment.usage import Usage
+from fadapt.nn.device import choose_device
 from fadapt.training.evaluation import evaluate
+from fadapt.training.history import History, Row
 from fadapt.training.loop import Trainer
 
 REPORT_EVERY = 0.25  # seconds between looks at the memory, the clock and the request to stop
@@ -27,108 +30,104 @@ METRICS_EVERY = 5.0  # seconds, at least, between rewrites of metrics.csv
 Send = Callable[..., None]
 
 
-class StackRun:
-    """A `Trainer` that keeps its run folders up to date."""
+class Session(ABC):
+    """One process's work on a stack. It keeps the run folders up to date while a `Trainer` runs."""
 
     def __init__(self, stack: Stack, origin: dict[str, Any], send: Send) -> None:
-        self.job, self.seeds, self.runs = job, seeds, runs = stack.job, stack.seeds, stack.runs
+        self.job, self.seeds, self.runs = stack.job, stack.seeds, stack.runs
         self.origin, self.send = origin, send
         self.rows_sent = 0
+        self.saved: list[RunFolder] = []
+        """The folders whose checkpoints it goes on from."""
+        earlier = {}
         if stack.resumes:
-            saved, earlier = runs, runs[0].progress()
+            self.saved, earlier = self.runs, self.runs[0].progress()
         elif stack.continues:
-            saved = [RunFolder.of(stack.continues, seed) for seed in seeds]
-            earlier = saved[0].summary() | {"continued_from": saved[0].summary()["steps"]}
-        else:
-            saved, earlier = [], {}
-        self.usage = Usage(earlier)
-        self.members = earlier.get("stack", list(seeds))
+            self.saved = [RunFolder.of(stack.continues, seed) for seed in self.seeds]
+            earlier = self.saved[0].summary()
+            earlier["continued_from"] = earlier["steps"]
+        self.usage, self.seconds_evaluating = Usage(earlier), 0.0
+        self.members = earlier.get("stack", list(self.seeds))
         self.continued_from = earlier.get("continued_from")
-
+        self.initial: list[float | None] = [None] * len(self.seeds)
         if not stack.resumes:
-            for run in runs:
+            for run in self.runs:
                 run.staged.unlink(missing_ok=True)
-            saving.settle(runs)
-        self.agent = agent = new_agent(job, seeds, job.options.device)
-        if job.parts and not saved:
-            hand_over(job, agent)
-        self.trainer = Trainer(agent, job.make_env, job.steps, job.evaluation, job.copies)
-        self.trainer.on_pretraining = self._report_pretraining
-        if Code.of(job.recipe, self.trainer.source.first, job.algo, job.plugins) != job.code:
-            raise InputError("Its code or its model changed after the command began. Run it again.")
-        self.initial: list[float | None] = [None] * len(seeds)
-        if saved:
-            checkpoint = saving.read_stack([run.checkpoint for run in saved], seeds)
-            self.trainer.restore(checkpoint)
-            self.initial = [member["initial_return"] for member in checkpoint.members]
-        for seed in seeds:
-            send("open", seed, begin(job, seed))
+            saving.settle(self.runs)
 
+    @abstractmethod
     def run(self, stopped: Callable[[], bool]) -> None:
-        trainer, job = self.trainer, self.job
+        """Work until done or `stopped()`."""
+
+    def check_code(self, env: Any) -> None:
+        job = self.job
+        if Code.of(job.recipe, env, job.algo, job.plugins) != job.code:
+            raise InputError("Its code or its model changed after the command began. Run it again.")
+
+    def open(self) -> None:
+        for seed in self.seeds:
+            self.send("open", seed, begin(self.job, seed))
         self.usage.enter("train")
-        if not trainer.started:
-            trainer.advance()
-            if job.parts:
-                frozen = trainer.evaluate(job.evaluation.final_episodes).returns
-                self.initial = [_number(fmean(returns)) for returns in frozen]
+
+    def train(self, trainer: Trainer, stopped: Callable[[], bool]) -> bool:
+        """Returns whether it got to the end. Either way, its checkpoint has been written."""
+        every = self.job.options.save_every
         saved, written, rows = time.monotonic(), -math.inf, 0
         while not trainer.done:
-            self._report()
+            self._report(trainer)
             now = time.monotonic()
             if stopped():
-                self._save()
-                return
-            if now - saved >= job.options.save_every:
-                self._save()
+                self._save(trainer)
+                return False
+            if now - saved >= every:
+                self._save(trainer)
                 saved = now = time.monotonic()
             elif now - written >= METRICS_EVERY and len(trainer.history.rows) > rows:
                 with self.usage.timing("save"):
-                    self._write_metrics()
+                    self.write_metrics(trainer.history.rows)
                 written, rows = now, len(trainer.history.rows)
-            until = min(now + REPORT_EVERY, saved + job.options.save_every)
+            until = min(now + REPORT_EVERY, saved + every)
             trainer.advance()
             while not trainer.done and time.monotonic() < until:
                 trainer.advance()
-        self._report()
-        self._save()
-        self._finish()
-        trainer.close()
+        self._report(trainer)
+        self._save(trainer)
+        return True
 
-    def _report(self) -> None:
-        self.usage.sample(self.agent.device)
-        self.send("step", self.agent.step)
-        if rows := self.trainer.history.rows[self.rows_sent :]:
+    def _report(self, trainer: Trainer) -> None:
+        self.usage.sample(trainer.agent.device)
+        self.send("step", trainer.agent.step)
+        if rows := trainer.history.rows[self.rows_sent :]:
             self.rows_sent += len(rows)
-            for seed in self.seeds:
-                self.send("rows", seed, [available(row) for row in rows_of(rows, seed)])
+            self.send_rows(rows)
 
-    def _report_pretraining(self, done: int, total: int) -> None:
-        if 100 * done // total > 100 * (done - 1) // total:
-            self.send("pretraining", done, total)
+    def send_rows(self, rows: list[Row]) -> None:
+        for seed in self.seeds:
+            self.send("rows", seed, [available(row) for row in rows_of(rows, seed)])
 
-    def _costs(self) -> dict[str, Any]:
-        self.usage.sample(self.agent.device)
-        costs = self.usage.record(self.trainer.seconds_evaluating, shared=len(self.members) > 1)
-        return costs | {"continued_from": self.continued_from}
-
-    def _write_metrics(self) -> None:
+    def write_metrics(self, rows: list[Row]) -> None:
         for seed, run in zip(self.seeds, self.runs, strict=True):
-            run.write_metrics(rows_of(self.trainer.history.rows, seed))
+            run.write_metrics(rows_of(rows, seed))
 
-    def _save(self) -> None:
+    def _save(self, trainer: Trainer) -> None:
+        self.seconds_evaluating = trainer.seconds_evaluating
         with self.usage.timing("save"):
             progress = {"stack": self.members} | self._costs()
             for run in self.runs:
                 run.write_progress(progress)
-            checkpoint = self.trainer.checkpoint()
+            checkpoint = trainer.checkpoint()
             for member, initial in zip(checkpoint.members, self.initial, strict=True):
                 member["initial_return"] = initial
             saving.commit(checkpoint, self.runs)
-            self._write_metrics()
+            self.write_metrics(trainer.history.rows)
 
-    def _finish(self) -> None:
-        history, costs = self.trainer.history, self._costs()
+    def _costs(self) -> dict[str, Any]:
+        self.usage.sample(choose_device(self.job.options.device))
+        costs = self.usage.record(self.seconds_evaluating, shared=len(self.members) > 1)
+        return costs | {"continued_from": self.continued_from}
+
+    def finish(self, history: History, **more: Any) -> None:
+        costs = self._costs() | {"provenance": self.origin}
         for seed, initial in zip(self.seeds, self.initial, strict=True):
             results = {
                 "error": history.failures.get(seed),
@@ -139,8 +138,39 @@ class StackRun:
                 "extra_steps": history.extra_steps,
                 "stack_size": len(self.members),
             }
-            summary = conclude(self.job, seed, results | costs | {"provenance": self.origin})
-            self.send("close", seed, summary)
+            self.send("close", seed, conclude(self.job, seed, results | more | costs))
+
+    def measure_initial(self, trainer: Trainer) -> None:
+        frozen = trainer.evaluate(self.job.evaluation.final_episodes).returns
+        self.initial = [_number(fmean(returns)) for returns in frozen]
+
+
+class StackRun(Session):
+    """Learning on the job's own robots."""
+
+    def run(self, stopped: Callable[[], bool]) -> None:
+        job, agent = self.job, new_agent(self.job, self.seeds, self.job.options.device)
+        if job.parts and not self.saved:
+            hand_over(job, agent)
+        trainer = Trainer(agent, job.make_env, job.steps, job.evaluation, job.copies)
+        trainer.on_pretraining = self._report_pretraining
+        self.check_code(trainer.source.first)
+        if self.saved:
+            checkpoint = saving.read_stack([run.checkpoint for run in self.saved], self.seeds)
+            trainer.restore(checkpoint)
+            self.initial = [member["initial_return"] for member in checkpoint.members]
+        self.open()
+        if not trainer.started:
+            trainer.advance()
+            if job.parts:
+                self.measure_initial(trainer)
+        if self.train(trainer, stopped):
+            self.finish(trainer.history)
+            trainer.close()
+
+    def _report_pretraining(self, done: int, total: int) -> None:
+        if 100 * done // total > 100 * (done - 1) // total:
+            self.send("pretraining", done, total)
 
 
 def new_agent(job: Job, seeds: tuple[int, ...], device: str) -> Agent:
@@ -170,7 +200,7 @@ def conclude(job: Job, seed: int, results: dict[str, Any]) -> dict[str, Any]:
     summary = job.identity(seed) | {"status": "failed" if results["error"] else "finished"}
     summary |= dict.fromkeys(["error", "final_return", "final_distance", "final_falls"])
     summary |= {"initial_return": None, "healthy_return": _healthy_return(job, seed)}
-    summary |= {"extra_steps": 0} | results
+    summary |= {"extra_steps": 0, "simulated_steps": 0, "twin": None} | results
     job.run(seed).write_summary(summary)
     return summary
 

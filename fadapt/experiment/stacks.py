@@ -59,7 +59,7 @@ def count_workers(job: Job, gpu: bool) -> int:
 
 def plan(job: Job, workers: int, gpu: bool) -> list[Stack]:
     """Split all the seeds before leaving any out, so that a second try has the same stacks."""
-    if size := job.options.stack_size:
+    if size := 1 if job.twin else job.options.stack_size:  # each seed has a twin of its own
         return remaining(job, split(job.seeds, 1, size))
     return remaining(job, split(job.seeds, workers, len(job.seeds) if gpu else CPU_STACK_SIZE))
 

@@ -11,6 +11,7 @@ from fadapt.experiment import modules, saving
 from fadapt.experiment.jobs import Job
 from fadapt.experiment.stack_run import Send, StackRun, begin, conclude, hand_over, new_agent
 from fadapt.experiment.stacks import Stack, count_workers, plan
+from fadapt.experiment.twin_run import TwinRun, check_twin
 from fadapt.experiment.usage import provenance
 from fadapt.nn.device import choose_device
 from fadapt.training.limits import checked_copies
@@ -26,6 +27,9 @@ def survey(jobs: list[Job]) -> dict[str, dict[str, Any]]:
         at_once = sum(len(stack.seeds) for stack in plan(job, workers, gpu)[:workers])
         agent = new_agent(replace(job, copies=1), job.seeds[:1], "cpu")
         checked_copies(job.copies, agent, Source(job.make_env), job.steps, at_once)
+        if job.twin:
+            check_twin(job)
+            checked_copies(job.twin.copies, agent, Source(job.make_env), job.twin.steps, at_once)
         for seed in job.seeds if job.checkpoint else ():
             hand_over(job, new_agent(job, (seed,), "cpu"))
     return {name: provenance(choose_device(name)) for name in {j.options.device for j in jobs}}
@@ -40,7 +44,8 @@ def train(stack: Stack, origin: dict[str, Any], send: Send, stopped: Callable[[]
             saving.settle(stack.runs)
         seeds = tuple(seed for seed in stack.seeds if _can_start(stack, seed, origin, send))
         if seeds:
-            StackRun(replace(stack, seeds=seeds), origin, send).run(stopped)
+            session = TwinRun if stack.job.twin else StackRun
+            session(replace(stack, seeds=seeds), origin, send).run(stopped)
 
 
 def _can_start(stack: Stack, seed: int, origin: dict[str, Any], send: Send) -> bool:
@@ -48,7 +53,8 @@ def _can_start(stack: Stack, seed: int, origin: dict[str, Any], send: Send) -> b
     job, obstacle = stack.job, None
     if stack.resumes:
         obstacle = job.run(seed).damage()
-    elif job.healthy and not stack.continues:
+    needs_source = bool(job.twin) or not (stack.resumes or stack.continues)
+    if job.healthy and needs_source and not obstacle:
         healthy = job.healthy.run(seed)
         if healthy.status == "failed":
             cause = f"its healthy phase failed: {healthy.summary()['error']}"

@@ -26,6 +26,9 @@ RESULTS = (
     "final_falls",
     "initial_return",
     "healthy_return",
+    "steps_taken",
+    "simulated_steps",
+    "twin",
 )
 
 _told: set[str] = set()  # a search has a mirror for each trial
@@ -162,6 +165,7 @@ def _init(config: dict[str, Any], options: dict[str, Any], root: Path, **how: An
     facts = config["run"]
     names = [facts["env"], facts["fault"], facts["algo"]]
     tags = [*names, *([f"transfer={facts['transfer']}"] if facts["transfer"] != "none" else [])]
+    tags += ["adapt=twin"] if facts.get("adapt") == "twin" else []
     entity, project = split_project(options["project"], options["entity"])
     run = wandb.init(
         project=project,

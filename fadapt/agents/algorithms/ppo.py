@@ -112,6 +112,10 @@ class PPO(Agent):
     def end_episode(self) -> None:
         self.rollout.end_episodes()
 
+    @torch.no_grad()
+    def explore_afresh(self) -> None:
+        self.log_std.value.clamp_(min=math.log(self.config.initial_std / 2))
+
     def observe(self, step: Transitions) -> None:
         self.rollout.add(step)
         if self.rollout.added == self.rollout.capacity or self.step == self.budget:
