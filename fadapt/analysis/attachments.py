@@ -1,5 +1,6 @@
 """What other commands leave in a run's folder: stress tests, diagnoses and videos."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from io import StringIO
@@ -9,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fadapt.analysis.cells import Cell
+from fadapt.analysis.cells import Cell, flatten, short
 from fadapt.analysis.runs import Problem, Run, read_file, separator_of
+from fadapt.analysis.schemas import Diagnosis, validated
 from fadapt.analysis.tables import frame
 
 LARGEST_VIDEO_MB = 100
@@ -42,6 +44,7 @@ class Attachments:
         self.root, self.cells = root, cells
         self.problems: list[Problem] = []
         self.stress_tests = list(self._find("*/stress.csv", self._stress_test))
+        self._diagnoses = list(self._find("diagnosis.json", self._diagnosis))
         self.videos = [
             video
             for suffix in _SIGNATURES
@@ -75,6 +78,27 @@ class Attachments:
             for point in test.contents[1].to_dict("records")
         )
 
+    def diagnoses(self) -> pd.DataFrame:
+        def row(found: Attachment) -> dict[str, Any]:
+            (best, *others), facts = found.contents.hypotheses, found.run.facts
+            truth = flatten(facts["recipe"]["fault"])
+            name = truth.pop("name")
+            settings = [f"{k}={short(v)}" for k, v in truth.items() if v not in ("constant", None)]
+            outcome = facts.get("twin") and ("new" if facts["twin"]["improved"] else "old")
+            return found.head | {
+                "true_fault": " ".join([name, *settings]),
+                "diagnosis": str(best) if found.contents.explained else "none explains the log",
+                "confidence": best.confidence if found.contents.explained else np.nan,
+                "runner_up": str(others[0]) if others and found.contents.explained else "",
+                "real_steps": facts["steps"],
+                "simulated_steps": found.run.number("simulated_steps"),
+                "policy_kept": outcome or "",
+                "frozen_return": found.run.number("initial_return"),
+                "final_return": found.run.number("final_return"),
+            }
+
+        return frame(map(row, self._diagnoses))
+
     def _find(self, pattern: str, read: Callable[[Path], Any]) -> Iterator[Attachment]:
         for cell in self.cells:
             for run in cell.runs:
@@ -92,6 +116,12 @@ class Attachments:
         return (
             None if table is None or points is None else (table, points.dropna(subset="severity"))
         )
+
+    def _diagnosis(self, path: Path) -> Diagnosis | None:
+        def parse(text: str) -> Diagnosis:
+            return validated(json.loads(text), Diagnosis)
+
+        return read_file(self.root, path, parse, self.problems)
 
     def _video(self, path: Path) -> Path | None:
         start, signature = _SIGNATURES[path.suffix]

@@ -64,6 +64,11 @@ class Cell:
         """Whether the evaluation at step 0 is of the healthy policy, frozen."""
         return bool({"all", "weights"}.intersection(self["transfer"].split("+")))
 
+    @property
+    def in_twin(self) -> bool:
+        """Whether it learned in a simulator, so that its steps are only the real ones."""
+        return self["adapt"] == "twin"
+
     @cached_property
     def scheduled(self) -> bool:
         """Whether the fault changes during the run."""
@@ -178,6 +183,7 @@ def method_position(cell: Cell) -> tuple[Any, ...]:
         rank(cell["transfer"], _TRANSFERS),
         rank(cell["algo"], ALGORITHMS),
         cell["pretrain_fault"]["name"] != "none",
+        cell.in_twin,
         cell["steps"],
         cell.method,
     )

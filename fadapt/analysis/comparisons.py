@@ -8,7 +8,7 @@ import pandas as pd
 
 from fadapt.analysis import statistics
 from fadapt.analysis.cells import Cell, group, method_position
-from fadapt.analysis.metrics import scratch_twins, time_average
+from fadapt.analysis.metrics import from_scratch, time_average
 from fadapt.analysis.statistics import Estimate, iqm, mean
 from fadapt.analysis.tables import frame
 
@@ -121,8 +121,8 @@ def t_test_points(cells: Sequence[Cell], chosen: Pairs) -> pd.DataFrame:
     ]
     if not chosen:
         met = set(map(frozenset, contests))
-        twins = scratch_twins(cells).items()
-        contests += [pair for pair in twins if {*pair} <= {*tested} and {*pair} not in met]
+        partners = from_scratch(cells).items()
+        contests += [pair for pair in partners if {*pair} <= {*tested} and {*pair} not in met]
 
     parts = []
     for first, second in contests:
@@ -164,13 +164,13 @@ def transfer(cells: Sequence[Cell]) -> pd.DataFrame:
     def gain(first: np.ndarray, second: np.ndarray) -> Estimate:
         return Estimate(*map(float, statistics.welch(first, second)[:3]))
 
-    rows, twins = [], scratch_twins(cells)
+    rows, partners = [], from_scratch(cells)
     for cell in cells:
-        if cell not in twins or not len(cell.curves[0]):
+        if cell not in partners or not len(cell.curves[0]):
             continue
-        twin = twins[cell]
-        steps = _common_steps(cell, twin)
-        warm, cold = cell.returns_at(steps), twin.returns_at(steps)
+        partner = partners[cell]
+        steps = _common_steps(cell, partner)
+        warm, cold = cell.returns_at(steps), partner.returns_at(steps)
         area, last = Estimate(), Estimate()
         if len(steps) > 1:
             area = gain(time_average(steps, warm), time_average(steps, cold))
@@ -178,7 +178,7 @@ def transfer(cells: Sequence[Cell]) -> pd.DataFrame:
         rows.append(
             cell.names
             | {
-                "versus": twin.method,
+                "versus": partner.method,
                 "seeds": len(warm),
                 "versus_seeds": len(cold),
                 "last_step": int(steps[-1]),

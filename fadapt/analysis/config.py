@@ -51,9 +51,11 @@ def read_config(file: str | PathLike[str] | None, given: Mapping[str, Any]) -> R
     if file is not None:
         with within(file):
             contents = read_yaml(Path(file).expanduser())
-            if not isinstance(contents, dict | None):
-                raise InputError("each line must be a key and a value, as in methods: [sac, ppo]")
-            chosen = _checked(contents or {})
+            if not isinstance(contents, dict):
+                raise InputError(
+                    "it must hold lines with a key and a value, such as methods: [sac]"
+                )
+            chosen = _checked(contents)
     for key, value in _checked(given).items():
         chosen[key] = chosen.get(key, {}) | value if isinstance(value, dict) else value
     return ReportConfig(**chosen)

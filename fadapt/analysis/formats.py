@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-_COUNTS = re.compile(r"^(last_|extra_)?step|^never_|^(settled|scored|recovered)$|_mb$")
+_COUNTS = re.compile(
+    r"^(last_|extra_|real_|simulated_)?step|^never_|^(settled|scored|recovered)$|_mb$"
+)
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -50,7 +52,11 @@ def _number(value: float, name: str) -> str:
     if name in ("severity", "seeds_sharing") or name.startswith("hours"):
         return f"{value:.4g}" if name == "severity" else f"{value:.3g}"
     digits = (
-        3 if re.search("score|retention|distance|falls", name) else 1 if "seconds" in name else 2
+        3
+        if re.search("score|retention|distance|falls|confidence", name)
+        else 1
+        if "seconds" in name
+        else 2
     )
     return f"{round(value, digits) + 0.0:.{digits}f}"
 

@@ -35,6 +35,8 @@ NAMES = (
     "jump_start",
     "regret",
     "steps_to_recover",
+    "seconds_to_recover",
+    "simulated_steps",
     "hours_per_million_steps",
 )
 
@@ -71,15 +73,15 @@ def time_average(steps: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.trapezoid(values, steps) / (steps[-1] - steps[0])
 
 
-def scratch_twins(cells: Sequence[Cell]) -> dict[Cell, Cell]:
+def from_scratch(cells: Sequence[Cell]) -> dict[Cell, Cell]:
     """For each transfer, the same learner from scratch on the same task and episodes."""
-    twins = {}
+    partners = {}
     for family in group(cells, lambda c: (c.robot, c.fault, c.learner, c.episodes(False))).values():
         scratch = [cell for cell in family if cell["transfer"] == "none" and len(cell.curves[0])]
         for cell in family:
             if scratch and cell["transfer"] != "none":
-                twins[cell] = min(scratch, key=partial(_unlikeness, cell))
-    return twins
+                partners[cell] = min(scratch, key=partial(_unlikeness, cell))
+    return partners
 
 
 def _unlikeness(cell: Cell, other: Cell) -> tuple[bool, bool, int]:
@@ -90,30 +92,31 @@ def _unlikeness(cell: Cell, other: Cell) -> tuple[bool, bool, int]:
 
 def measure(cells: Sequence[Cell], every: Sequence[Cell], threshold: float) -> None:
     """Fill in `values` of `cells`. Their healthy and from-scratch runs are sought in `every`."""
-    scratch = scratch_twins([*every, *cells])
+    scratch = from_scratch([*every, *cells])
     healthy = group((c for c in every if c.healthy), lambda c: (c.robot, c.learner))
     for cell in cells:
-        twins = healthy.get((cell.robot, cell.learner), [])
+        partners = healthy.get((cell.robot, cell.learner), [])
         cold = scratch[cell].curves[1][:, 0].mean() if cell in scratch else np.nan
         rows = [
-            _measure_run(cell, run, _before(cell, run, twins), cold, threshold) for run in cell.runs
+            _measure_run(cell, run, _before(cell, run, partners), cold, threshold)
+            for run in cell.runs
         ]
         cell.values = {name: np.array([row.get(name, np.nan) for row in rows]) for name in NAMES}
         # A seed that failed reached nothing, and counts wherever its siblings are measured.
         failed = np.array([run.status == "failed" for run in cell.runs])
         for name, values in cell.values.items():
             hopeless = (
-                name == "steps_to_recover" and not cell.healthy and not cell.count("finished")
+                name.endswith("_to_recover") and not cell.healthy and not cell.count("finished")
             )
             if hopeless or ("_to_" in name and not np.isnan(values).all()):
                 values[failed] = np.inf
 
 
-def _before(cell: Cell, run: Run, twins: Sequence[Cell]) -> Before:
+def _before(cell: Cell, run: Run, partners: Sequence[Cell]) -> Before:
     """What this seed's healthy phase earned, or the same method on the healthy robot."""
     if cell.healthy and cell["transfer"] == "none":
         return Before(np.nan, np.nan)
-    finished = [(c, r) for c in twins for r in c.runs if r.status == "finished"]
+    finished = [(c, r) for c in partners for r in c.runs if r.status == "finished"]
     if cell["transfer"] != "none":
         final = run.number("healthy_return")
         sources = [(c, r) for c, r in finished if r.number("final_return") == final]
@@ -142,7 +145,11 @@ def _measure_run(
     gain = healthy - cell.healthy_final.idle
     gain = gain if gain > 0 else np.nan
     seconds = run.number("seconds.train") / (run.number("stack_size") or 1)
-    seconds_per_step = seconds / cell["steps_taken"]
+    simulated = run.facts.get("simulated_steps", 0)
+    hours_per_step = seconds / 3600 / (cell["steps_taken"] + simulated)
+    # A twin is diagnosed and fitted while it is set up, and the robot waits for that too.
+    waited = seconds + (run.number("seconds.setup") if cell.in_twin else 0)
+    seconds_per_step = waited / cell["steps_taken"]
     row = {
         "final_return": final,
         "final_distance": run.number("final_distance"),
@@ -155,12 +162,13 @@ def _measure_run(
         "frozen_retention": (frozen - cell.healthy_final.idle) / gain,
         "learner_loss": cell.final.best - final,
         "drop": healthy - frozen,
-        "hours_per_million_steps": seconds_per_step * 1e6 / 3600,
+        "simulated_steps": simulated if cell.in_twin else np.nan,
+        "hours_per_million_steps": hours_per_step * 1e6,
     }
     if run.curve is None:
         return row
     steps, returns, _, falls = run.curve
-    level = asymptote(run.curve)
+    level = returns[-1] if cell.in_twin else asymptote(run.curve)  # It has only one new policy.
     floor = returns[0] if np.isnan(cell.along.idle) else cell.along.idle
     # A seed that ends no better than idle would otherwise look like the fastest learner.
     near = np.inf if level <= cell.along.idle else level - NEAR * abs(level - floor)
@@ -175,7 +183,8 @@ def _measure_run(
                 cell.along.idle + threshold * cell.along.span, steps, returns
             ),
         }
-    return row if cell.healthy else row | _recovery(cell, run.curve, before.along, threshold)
+    row |= {} if cell.healthy else _recovery(cell, run.curve, before.along, threshold)
+    return row | {"seconds_to_recover": row.get("steps_to_recover", np.nan) * seconds_per_step}
 
 
 def _recovery(cell: Cell, curve: Curve, before: float, threshold: float) -> dict[str, float]:

@@ -101,14 +101,15 @@ def _stem(cell: Cell) -> str:
     """What a method's name always says."""
     pretraining = cell["pretrain_fault"]["name"]
     origin = "" if pretraining == "none" else f"pretrain_fault={pretraining}"
-    return ", ".join(filter(None, [cell["algo"], cell.regime, origin]))
+    return ", ".join(filter(None, [cell["algo"], cell.regime, origin, "adapt=twin" * cell.in_twin]))
 
 
 def _name_methods(family: list[Cell], with_budget: bool) -> None:
     """One name for one way of training, on every task of a robot."""
 
     def known(cell: Cell) -> dict[str, Any]:
-        facts = {key: cell[key] for key in ("pretrain_fault", "healthy_steps", "copies")}
+        keys = "pretrain_fault", "healthy_steps", "copies", "twin_steps", "twin_copies"
+        facts = {key: cell[key] for key in keys}
         return _code(cell, "algo") | cell.history | flatten(facts | (cell["algo_settings"] or {}))
 
     def other(cell: Cell) -> dict[str, Any]:
@@ -118,12 +119,14 @@ def _name_methods(family: list[Cell], with_budget: bool) -> None:
         budget = f"steps={short(cell['steps'])}" if with_budget else ""
         cell.method = ", ".join(filter(None, [_stem(cell), budget, *extra]))
     # Where two cells of one task still share a name, look further, and last of all at the digest.
-    for twins in group(family, lambda cell: cell.method).values():
-        if len({cell.fault for cell in twins}) < len(twins):
-            for cell, extra in zip(twins, _differences([other(c) for c in twins]), strict=True):
+    for namesakes in group(family, lambda cell: cell.method).values():
+        if len({cell.fault for cell in namesakes}) < len(namesakes):
+            for cell, extra in zip(
+                namesakes, _differences([other(c) for c in namesakes]), strict=True
+            ):
                 cell.method = ", ".join([cell.method, *extra])
-    for twins in group(family, lambda cell: (cell.fault, cell.method)).values():
-        for cell in twins if len(twins) > 1 else []:
+    for namesakes in group(family, lambda cell: (cell.fault, cell.method)).values():
+        for cell in namesakes if len(namesakes) > 1 else []:
             cell.method += f", settings={cell['settings']}"
 
 

@@ -1,9 +1,17 @@
-"""What the report needs from a run's config.yaml and summary.json, in either format."""
+"""What the report needs from a run's config.yaml, summary.json and diagnosis.json."""
 
 from math import isfinite
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 FORMATS = (1, 2)
 
@@ -57,6 +65,9 @@ class Identity(_Section):
     severity: float | None = None
     preset: str | None = None
     pretrain_fault: _Fault = _Fault(name="none")
+    adapt: str = "robot"
+    twin_steps: PositiveInt | None = None
+    twin_copies: PositiveInt | None = None
     algo_settings: dict[str, Any] | None = None
     copies: PositiveInt = 1
     steps_taken: PositiveInt | None = None
@@ -64,6 +75,7 @@ class Identity(_Section):
 
 
 class _Seconds(_Section):
+    setup: float | None = None
     train: float | None = None
 
 
@@ -83,6 +95,10 @@ class _Provenance(_Section):
     hardware: _Hardware | None = None
 
 
+class _Twin(_Section):
+    improved: bool
+
+
 class Summary(Identity):
     """A run that has ended."""
 
@@ -93,6 +109,8 @@ class Summary(Identity):
     initial_return: float | None = None
     healthy_return: float | None = None
     extra_steps: float | None = None
+    simulated_steps: NonNegativeInt = 0
+    twin: _Twin | None = None
     stack_size: float | None = None
     seconds: _Seconds | None = None
     memory_mb: _Memory | None = None
@@ -106,15 +124,39 @@ class Summary(Identity):
         return self
 
 
-def facts(contents: Any, schema: type[Identity]) -> dict[str, Any]:
-    """`contents` as format 2 would give them, or a ValueError that says what is wrong."""
+class _Finding(_Section):
+    kind: str
+    part: str
+    severity: float | None = None
+
+
+class _Hypothesis(_Section):
+    kind: str
+    confidence: float
+    findings: list[_Finding]
+
+    def __str__(self) -> str:
+        sizes = ("" if f.severity is None else f" ({f.severity:.3g})" for f in self.findings)
+        found = (f"{f.kind} {f.part}{size}" for f, size in zip(self.findings, sizes, strict=True))
+        return " + ".join(found) or self.kind
+
+
+class Diagnosis(_Section):
+    """The diagnosis.json of a run with `adapt=twin`. The likeliest hypothesis comes first."""
+
+    explained: bool
+    hypotheses: list[_Hypothesis] = Field(min_length=1)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(contents: Any, schema: type[Model]) -> Model:
+    """Raises a ValueError that says what is wrong."""
     if not isinstance(contents, dict):
         raise ValueError("the top level is not a mapping")
-    if (number := contents.get("format")) not in FORMATS:
-        known = " and ".join(map(str, FORMATS))
-        raise ValueError(f"has format {number!r:.40}, and this fadapt reads formats {known}")
     try:
-        run = schema.model_validate(contents)
+        return schema.model_validate(contents)
     except ValidationError as error:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"]))
@@ -122,6 +164,14 @@ def facts(contents: Any, schema: type[Identity]) -> dict[str, Any]:
             raise ValueError(f"lacks {name}") from None
         cause = f"has {name} = {problem['input']!r:.40}: {problem['msg']}"
         raise ValueError(problem.get("ctx", {}).get("error", cause)) from None
+
+
+def facts(contents: Any, schema: type[Identity]) -> dict[str, Any]:
+    """`contents` as format 2 would give them, or a ValueError that says what is wrong."""
+    if isinstance(contents, dict) and (number := contents.get("format")) not in FORMATS:
+        known = " and ".join(map(str, FORMATS))
+        raise ValueError(f"has format {number!r:.40}, and this fadapt reads formats {known}")
+    run = validated(contents, schema)
     taken = run.steps_taken or run.steps
-    defaults = {"copies": run.copies, "pretrain_fault": {"name": "none"}}
+    defaults = {"copies": run.copies, "adapt": run.adapt, "pretrain_fault": {"name": "none"}}
     return defaults | contents | {"steps_taken": taken, "code": run.code.model_dump()}

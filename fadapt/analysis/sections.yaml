@@ -59,6 +59,9 @@
     recovery: >-
       Steps from the fault until the policy regains the threshold share of its score before it.
       Seeds that never do count in the median, and there is no dot when they are half or more.
+    recovery-seconds: >-
+      The computing time that those steps took. For adapt=twin it includes the diagnosis and all
+      learning in the simulator.
     regret: Return lost against the time before the fault, averaged over the rest of the run.
   tables:
     recovery: >-
@@ -84,6 +87,12 @@
     fall-curves: The same share at each evaluation.
   tables:
     falls: The share of falls at the end, and for the frozen policy on the curve's episodes.
+- title: Diagnoses
+  figures: {}
+  tables:
+    diagnoses: >-
+      What each run with adapt=twin made of the real robot's log, beside the fault that it really
+      had, and whether the robot got the new policy or kept the old.
 - title: Stress tests
   figures:
     stress: >-

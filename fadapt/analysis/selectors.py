@@ -10,7 +10,8 @@ from fadapt.analysis.cells import Cell, flatten, group, short
 from fadapt.errors import InputError, unknown
 
 ASPECTS = ("robot", "fault", "method")
-_METHOD_KEYS = ("algo", "transfer", "steps", "healthy_steps", "copies", "reward", "preset")
+_METHOD_KEYS = ("algo", "transfer", "adapt", "reward", "preset")
+_BUDGET_KEYS = ("steps", "copies", "healthy_steps", "twin_steps", "twin_copies")
 _OUTSIDE_BRACKETS = r"(?![^\[]*\])"
 
 Word = tuple[str, str]
@@ -102,5 +103,5 @@ def _settings(cell: Cell, aspect: str) -> dict[str, Any]:
         return {"fault": cell["fault"], "severity": cell["severity"]} | own
     nested = {"algo": cell["algo_settings"] or {}, "eval": cell["eval"], "env": cell.history}
     settings = flatten(nested | {"pretrain_fault": cell["pretrain_fault"]})
-    plain = {key: cell[key] for key in _METHOD_KEYS}
+    plain = {key: cell[key] for key in _METHOD_KEYS + _BUDGET_KEYS}
     return plain | settings | {"pretrain_fault": cell["pretrain_fault"]["name"]}

@@ -118,6 +118,7 @@ class Study:
             "transfer": comparisons.transfer(cells),
             "severity": tables.severity(cells),
             "falls": tables.falls(cells),
+            "diagnoses": self.attachments.diagnoses(),
             "stress": self.attachments.stress(),
             "breaking_points": self.attachments.breaking_points(),
             "cost": tables.cost(cells),

@@ -31,7 +31,8 @@ def _having(cells: Iterable[Cell], *names: str) -> list[Cell]:
 
 def _head(cell: Cell) -> dict[str, Any]:
     counts = {"seeds": cell.count("finished"), "failed": cell.count("failed")}
-    return cell.names | {"steps": cell["steps"]} | counts
+    simulated = mean(cell.values["simulated_steps"]).value
+    return cell.names | {"steps": cell["steps"], "simulated_steps": simulated} | counts
 
 
 def _reached(cell: Cell, name: str) -> dict[str, Any]:
@@ -146,6 +147,8 @@ def recovery(cells: Sequence[Cell]) -> pd.DataFrame:
         _head(cell)
         | {name: mean(cell.values[name]) for name in ("drop", "regret")}
         | _reached(cell, "recover")
+        | {"seconds_to_recover": median_time(cell.values["seconds_to_recover"])}
+        | {"hardware": cell.hardware}
         for cell in _having(cells, "drop", "regret", "steps_to_recover")
         if not cell.healthy
     )

@@ -59,7 +59,7 @@ class Folder:
             code = {"rules": 2, "env": None, "fault": None, "algo": None} | given.pop("code", {})
             identity |= {"format": 2, "copies": 1, "steps_taken": steps - steps % copies}
             identity["code"] = code
-        known = {*identity, "pretrain_fault", "adapt"}
+        known = {*identity, "pretrain_fault", "adapt", "twin_steps"}
         identity |= {key: given.pop(key) for key in list(given) if key in known}
         identity["settings"] = given.pop("settings", digest([identity | {"seed": 0}, config])[:8])
         path = self.root / digest(identity | {"seed": 0}) / f"seed_{identity['seed']}"
@@ -70,6 +70,8 @@ class Folder:
         )
         end = identity.get("steps_taken", identity["steps"]) // (1 if status == "finished" else 2)
         steps = np.linspace(0, end, len(returns)).astype(int)
+        if identity.get("adapt") == "twin":  # The old policy twice, and then the new.
+            steps = [0, end - 1, end]
         severities = severities or [float(fault["name"] != "none")] * len(returns)
         columns = {"step": steps, "eval_return": returns, "eval_distance": [0.02] * len(steps)}
         columns |= {"train_return": [""] * len(steps), "severity": severities}
@@ -92,6 +94,21 @@ class Folder:
         if status != "unfinished":
             (path / "summary.json").write_text(json.dumps(identity | summary | given, indent=1))
         return path
+
+    def twin(self, returns=(-10, -10, -6.2), explained=True, **given):
+        """A run that spends 250 real steps, and learns for 10,000 in a simulator."""
+        usual = {"adapt": "twin", "transfer": "all", "steps": 250, "twin_steps": 10_000}
+        usual |= {"simulated_steps": 10_000, "twin": {"improved": True}, "healthy_return": -4}
+        usual |= {"stack_size": 1, "seconds": {"setup": 9, "train": 41}}
+        run = self.add(returns, **usual | given)
+        finding = {"kind": "actuator", "part": "joint1", "severity": 0.48}
+        hypotheses = [
+            {"kind": "actuator", "confidence": 0.9, "findings": [finding]},
+            {"kind": "healthy", "confidence": 0.1, "findings": []},
+        ]
+        diagnosis = {"explained": explained, "hypotheses": hypotheses}
+        (run / "diagnosis.json").write_text(json.dumps(diagnosis))
+        return run
 
     def stress(self, run, name="stress"):
         """A stress test in a run's folder, in which a dead knee gives way and a weak hip holds."""

@@ -138,6 +138,7 @@ def test_the_manuals_file_is_valid(runs, folder, tmp_path, request):
     ("text", "cause"),
     [
         ("method: [sac]", "paper.yaml: Unknown choice 'method'. Did you mean 'methods'"),
+        ("", "a key and a value"),
         ("- sac", "a key and a value"),
         ("methods: [sac", "line 1"),
         ("methods: {sac: SAC}", "In methods: expected a list"),

@@ -40,6 +40,7 @@ def test_a_whole_study_gives_every_figure_and_table(folder):
         add(fault=fault, algo=NASTY)
     add(transfer="all", healthy_return=-5, falls=[1, 0.5, 0.5, 0])
     add(fault={"name": "actuator", "scale": 0.3})
+    folder.twin(steps=400)
     folder.stress(folder.add(seed=2, status="failed", error=NASTY))
     (folder.add(seed=3) / "metrics.csv").write_text(NASTY)
     study = folder.study(widths="one-column")

@@ -76,7 +76,8 @@ def curves(cells: Sequence[Cell], kind: str, palette: Palette, width: float) -> 
             entries |= _draw_task(axes, task)
     for axes in panels[:: grid.columns]:
         axes.set_ylabel("share of falls" if kind == "fall-curves" else "return")
-    grid.label(figure, labels, grid.each)
+    real = "real " if any(cell.in_twin for cell in cells) else ""
+    grid.label(figure, [real + label for label in labels], grid.each)
     layout.legend(figure, entries)
     return figure
 

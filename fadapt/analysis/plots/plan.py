@@ -12,7 +12,7 @@ from fadapt.analysis import tables
 from fadapt.analysis.attachments import Attachment
 from fadapt.analysis.cells import Cell, group, method_position, sweeps
 from fadapt.analysis.config import ReportConfig
-from fadapt.analysis.metrics import scratch_twins
+from fadapt.analysis.metrics import from_scratch
 from fadapt.analysis.plots import dots, layout, lines
 from fadapt.analysis.plots.dots import Dots
 from fadapt.analysis.plots.heat_map import heat_map
@@ -26,6 +26,7 @@ _RETURN = Dots("final_return", "return (mean)", frozen="frozen_return", lines={"
 _STEPS = Dots("steps_to_asymptote", "steps (median)", wide=True, never="never_settled")
 _SECONDS = Dots("seconds_to_asymptote", "seconds (median)", wide=True, never="never_settled")
 _RECOVERY = Dots("steps_to_recover", "steps (median)", wide=True, never="never_recovered")
+_WAIT = Dots("seconds_to_recover", "seconds (median)", wide=True, never="never_recovered")
 _RETENTION = Dots(
     "retention", "share retained", frozen="frozen_retention", lines={"best found": "best_retention"}
 )
@@ -43,6 +44,7 @@ _BY_TASK = {
     "seconds": ("speed", [_SECONDS]),
     "retention": ("retention", [_RETENTION]),
     "recovery": ("recovery", [_RECOVERY]),
+    "recovery-seconds": ("recovery", [_WAIT]),
     "regret": ("recovery", [Dots("regret", "regret (mean)", even=0)]),
     "falls": ("falls", [_FALLS]),
 }
@@ -152,9 +154,9 @@ class _Planner:
             if len(tests):
                 draw = partial(lines.t_tests, tests, self.palette)
                 yield Plot("t-tests", subject, tests.drop(columns="panel"), draw)
-        twins = scratch_twins(drawn)
-        for family in group(twins, lambda cell: cell.learner).values():
-            wanted = {*family, *(twins[cell] for cell in family)}
+        partners = from_scratch(drawn)
+        for family in group(partners, lambda cell: cell.learner).values():
+            wanted = {*family, *(partners[cell] for cell in family)}
             for subject, sheet in self._sheets((c for c in drawn if c in wanted), lambda _: ""):
                 yield curves(
                     "transfer", _join(family[0]["algo"], family[0].training, subject), sheet
@@ -221,7 +223,9 @@ class _Planner:
         usable = [each for each in choices if len(table) and table[each.column].notna().any()]
         common = [c for c in usable if table.groupby("robot")[c.column].count().all()]
         for choice in (common or usable)[:1]:
-            shown, rows = self._labelled(table, timed=choice is _SECONDS)
+            if choice in (_STEPS, _RECOVERY) and table["simulated_steps"].notna().any():
+                choice = replace(choice, label=f"real {choice.label}")
+            shown, rows = self._labelled(table, timed=choice in (_SECONDS, _WAIT))
             panels = [(title, part, choice) for title, part in shown.groupby(by, sort=False)]
             draw = partial(dots.draw, panels, rows, self.palette.looks(table["method"]))
             yield Plot(kind, subject, choice.data(table), draw)
