@@ -59,10 +59,10 @@ retrieval_every: 8       # flow updates for each update of the retrieval network
 pretrain_steps: 0        # random steps outside the budget; 0: pre-train on the warm-up's
 pretrain_updates: 0.5    # for each of those steps
 pretrain_lr: 0.006
-detect_faults: true      # on a jump in retrieval error, drop the older transitions
-detection_settling: 500  # steps that only learn the usual error, at first and after an alarm
+detect_faults: true      # on a lasting jump in retrieval error, drop the older transitions
+detection_settling: 500  # steps that learn the usual error, at first and after a change
 detection_floor: 0.2     # the least spread of the log-error that the tests assume
-recovery_steps: 1000     # after an alarm, steps over which the flows return to full pace
+recovery_steps: 1000     # after a change, steps over which the flows return to full pace
 
 # Each applies unless you give that setting yourself. docs/algorithms.md has the rule.
 tasks:

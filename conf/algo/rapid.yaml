@@ -24,9 +24,9 @@ target_rate: 0.1         # of the running averages of the model's networks
 payoff_lr: 0.015         # of the reward model; it falls with experience, and never starts again
 sparsity: 0.035          # group lasso on the reward model's inputs
 
-# After an alarm.
-detect_faults: true      # on a jump in the model's error, learn it again from newer transitions
-detection_settling: 500  # steps that only learn the usual error, at first and after an alarm
+# After a fault.
+detect_faults: true      # on a lasting jump in the model's error, identify the robot again
+detection_settling: 500  # steps that learn the usual error, at first and after a change
 detection_floor: 0.2     # the least spread of the log-error that the tests assume
 recovery_steps: 200      # steps over which learning passes from the adapter to the whole model
 adapter_lr: 0.03

@@ -74,7 +74,7 @@ class Detector(Group):
         fired = shortest < NEVER / 2
         evidence.mul_(~fired[..., None])
 
-        is_news = fired & (shortest <= waited)
+        is_news = fired & (shortest <= waited)  # and not more of what raised the last alarm
         free = self._count == (self.alarms.value > 0).sum(1, keepdim=True)
         self.alarms.value.add_(free * is_news * step)
         waited.mul_(~fired | (waited <= LATEST))

@@ -41,12 +41,12 @@ class Rapid(DetectingAgent):
     def policy(self, obs: Tensor) -> Tensor:
         state = self.scaled(obs - self._calibration.offsets.value)
         outputs = self.learner.outputs(self.visible(state))
-        return (self.dynamics.wiring()[:, 0] * outputs).tanh()
+        return self._calibration.signs.value * (self.dynamics.wiring()[:, 0] * outputs).tanh()
 
     @captured
     def perturbed(self, obs: Tensor) -> Tensor:
         noise = self.action_rng.normal(obs.shape[1], self.action_size)
-        # After an alarm the policy may drive the robot into its limits, where it learns nothing.
+        # After a change the policy may drive the robot into its limits, where it learns nothing.
         action = self.trust().square()[..., None] * self.policy(obs)
         return action.add(noise, alpha=self.config.noise_std).clamp(-1, 1)
 
@@ -68,10 +68,11 @@ class Rapid(DetectingAgent):
         super().respond(since * ~explained)
 
     def signal_faults(self) -> dict[str, NDArray[Any]]:
-        """For each seed, the `offsets` found in its observation's entries, in their own units, and
-        the `delays` of its motors, in steps.
+        """For each seed, the `offsets` found in its observation's entries, in their own units; the
+        `delays` of its motors, in steps; and their `signs`, which are -1 if they are reversed.
         """
-        found = {"offsets": self._calibration.offsets, "delays": self._delays}
+        calibration = self._calibration
+        found = {"offsets": calibration.offsets, "delays": self._delays, "signs": calibration.signs}
         return {name: item.value[:, 0].cpu().numpy().copy() for name, item in found.items()}
 
     def measure(self, rows: Transitions) -> None:
@@ -98,12 +99,8 @@ class Rapid(DetectingAgent):
     @captured
     def _fit_model(self) -> State:
         any_age = self.buffer.back(self.rng.integers(self.config.batch_size, self.buffer.size()))
-        return {
-            "dynamics_loss": self.dynamics.fit(
-                self.buffer, self.rng, self.trust(), self._model_pace
-            ),
-            "reward_loss": self.reward_model.fit(any_age),
-        }
+        dynamics_loss = self.dynamics.fit(self.buffer, self.rng, self.trust(), self._model_pace)
+        return {"dynamics_loss": dynamics_loss, "reward_loss": self.reward_model.fit(any_age)}
 
     @captured
     def _improve_policy(self, delays: tuple[int, ...]) -> State:

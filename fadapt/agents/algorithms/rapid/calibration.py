@@ -1,8 +1,10 @@
-"""Faults of the signals alone: sensors that are off by a constant, and commands that are late.
+"""Faults of the signals alone: readings that are off by a constant, and late or reversed commands.
 
 The robot is still the one that the model knows. So such a fault is measured against the model and
 undone in every transition, and nothing that has been learned is lost.
 """
+
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -15,18 +17,17 @@ from fadapt.agents.detection.agent import DetectingAgent
 from fadapt.nn import Group, Variable, full_precision
 
 FEWEST, MOST = 50, 128  # transitions from which a fault is measured
-# The most of the misfit that a correction may leave. Offsets can mimic other faults in part.
-LEFT_BY_DELAYS, LEFT_BY_OFFSETS = 0.7, 0.5
+CLEARLY, WHOLLY = 0.8, 0.5  # shares of the misfit that a correction may leave
 ROUNDS = 8  # of Gauss-Newton
 NUDGE = 0.01  # standard deviations, for finite differences
 SPARSITY = 0.02  # the weight of the belief that most sensors are sound
 
+Trial = dict[Variable, Tensor]
+"""Other values for some of the faults' variables, with one hypothesis for each row of axis 1."""
+
 
 class Calibration(Group):
-    """Turns readings and commands into the states and actions that the robot really had.
-
-    Hypotheses about a fault lie along axis 1 of a tensor, and transitions along axis 2.
-    """
+    """Turns readings and commands into the states and actions that the robot really had."""
 
     def __init__(
         self, agent: DetectingAgent, dynamics: Dynamics, rewards: RewardModel, delays: Delays
@@ -34,6 +35,7 @@ class Calibration(Group):
         self._dynamics, self._rewards, self._delays = dynamics, rewards, delays
         self._states, self._detector = agent.normaliser, agent.detector
         self.offsets = Variable(agent.zeros(1, agent.obs_size))
+        self.signs = Variable(agent.zeros(1, agent.action_size) + 1)
         self.commands = agent.per_copy(delays.longest + 1, agent.action_size)  # the latest first
         sizes = agent.obs_size, (delays.longest + 1) * agent.action_size
         self.raw = Buffer(len(agent.seeds), MOST, *sizes, agent.device)  # `commands` as actions
@@ -56,7 +58,8 @@ class Calibration(Group):
     def explain(self, since: Tensor, buffer: Buffer) -> tuple[Tensor, Transitions]:
         """Look for a fault of the signals that began `since` steps ago, and adopt it if it fits.
 
-        Returns the seeds for which one did, and the buffer's latest rows as they should now be.
+        Returns the seeds whose change that explains wholly, and the buffer's latest rows as they
+        should now be.
         """
         count = min(len(self.raw), len(buffer))
         raw, stored = self.raw.latest(count), buffer.latest(count)
@@ -64,63 +67,68 @@ class Calibration(Group):
         used = since.clamp(min=FEWEST, max=count)
         weights, enough = ((ages < used) / used)[:, None], (since > 0) & (used >= FEWEST)
 
-        def misfit() -> Tensor:
-            return (weights * _misfit(self._errors(self._corrected(raw).rows[:, None]))).sum(2)
+        def misfit(trial: Trial) -> Tensor:
+            return (weights * _misfit(self._errors_with(trial, raw))).sum(2)
 
-        explained = torch.zeros_like(enough)
-        for variable, fit, most_left in (
-            (self._delays, self._fit_delays, LEFT_BY_DELAYS),
-            (self.offsets, self._fit_offsets, LEFT_BY_OFFSETS),
-        ):
-            earlier, bar = variable.value.clone(), most_left * misfit()
-            variable.value.copy_(fit(raw, weights))
-            fits = enough & (misfit() < bar)
-            variable.value.copy_(torch.where(fits[..., None], variable.value, earlier))
-            variable.refresh()
-            explained |= fits
+        at_first = left = misfit({self.signs: self.signs.value})
+        # Offsets can mimic other faults in part, so more is asked of them.
+        for fit, share in (self._fit_motors, CLEARLY), (self._fit_offsets, WHOLLY):
+            found = fit(raw, weights)
+            fits = enough & ((with_found := misfit(found)) < share * left)
+            left = torch.where(fits, with_found, left)
+            for variable, value in found.items():
+                variable.value.copy_(torch.where(fits[..., None], value, variable.value))
+                variable.refresh()
 
-        # The change may fall anywhere among the rows, or between a row's two readings.
+        rows = torch.where((left < at_first)[..., None], self._revised(raw, stored), stored.rows)
+        return left < WHOLLY * at_first, Transitions(rows, raw.obs_size)
+
+    def _revised(self, raw: Transitions, stored: Transitions) -> Tensor:
+        """The `stored` rows, corrected from where the change fits best, even in mid-transition."""
         fixed = self._corrected(raw)
-        after = _joined(fixed.obs, fixed.next_obs, fixed.action, stored)
-        halfway = _joined(stored.obs, fixed.next_obs, fixed.action, stored)
-        versions = torch.stack([stored.rows, after.rows, halfway.rows], 1)
-        best = (explained * _misfit(self._errors(versions)).argmin(1))[:, None, :, None]
-        return explained, Transitions(versions.take_along_dim(best, 1)[:, 0], raw.obs_size)
+        halfway = _joined(stored.obs, fixed.next_obs, fixed.action, stored).rows
+        wholly = _joined(fixed.obs, fixed.next_obs, fixed.action, stored).rows
+        versions = torch.stack([stored.rows, halfway, wholly], 1)
+        before, during, after = _misfit(self._errors(versions)).unbind(1)
+        costs = (before - after).cumsum(1) - before + during.minimum(after)
+        late = torch.arange(costs.shape[1], device=costs.device) - costs.argmin(1, keepdim=True)
+        straddles = (late == 0) & (during < after)
+        rows = torch.where((late < 0)[..., None], stored.rows, wholly)
+        return torch.where(straddles[..., None], halfway, rows)
 
-    def _corrected(
-        self, raw: Transitions, *, offsets: Tensor | None = None, delays: Tensor | None = None
-    ) -> Transitions:
-        offsets = self.offsets.value if offsets is None else offsets
-        delays = self._delays.value if delays is None else delays
+    def _corrected(self, raw: Transitions, trial: Trial | None = None) -> Transitions:
+        """By the faults that have been found, or by those on `trial` in their place."""
+        offsets, signs, delays = (
+            (trial or {}).get(each, each.value) for each in (self.offsets, self.signs, self._delays)
+        )
         commands = raw.action.unflatten(2, (-1, delays.shape[-1]))
-        action = commands.take_along_dim(delays[:, None], 2)[:, :, 0]
+        action = signs * commands.take_along_dim(delays[:, None], 2)[:, :, 0]
         return _joined(raw.obs - offsets, raw.next_obs - offsets, action, raw)
 
-    def _fit_delays(self, raw: Transitions, weights: Tensor) -> Tensor:
-        """The best delay for all motors together, and then for each in turn."""
-        best, size = self._delays.value, self.commands.value.shape[-1]
-        choices = torch.arange(self.commands.value.shape[2], device=best.device)[:, None]
-        alone = torch.eye(size, dtype=torch.bool, device=best.device)
+    def _fit_motors(self, raw: Transitions, weights: Tensor) -> Trial:
+        """The best sign and delay for all motors together, and then for each in turn."""
+        signs, delays = self.signs, self._delays
+        pairs = product((1, -1), range(delays.longest + 1))
+        choices = delays.value.new_tensor([*pairs]).T[..., None]
+        best: Trial = {signs: signs.value, delays: delays.value}
+        alone = torch.eye(signs.value.shape[-1], dtype=torch.bool, device=weights.device)
         for motors in (alone.any(0), *alone):
-            tried = torch.where(motors, choices, best)
-            versions = [self._corrected(raw, delays=each).rows for each in tried.split(1, 1)]
-            best = _best(tried, _misfit(self._errors(torch.stack(versions, 1))), weights)
+            trial = {v: torch.where(motors, c, best[v]) for v, c in zip(best, choices, strict=True)}
+            best = self._best(trial, raw, weights)
         return best
 
-    def _fit_offsets(self, raw: Transitions, weights: Tensor) -> Tensor:
+    def _fit_offsets(self, raw: Transitions, weights: Tensor) -> Trial:
         """Gauss-Newton on the model's errors, in standard deviations of each reading."""
         mean, std, spread = self._states.mean, self._states.std, self._states.spread
         nudges = NUDGE * torch.eye(raw.obs_size, device=std.device)
         evident = (spread != std) * (weights @ raw.next_obs - mean)  # where a reading is constant
 
-        def errors_at(offsets: Tensor) -> Tensor:
-            in_units = (evident + offsets * spread).split(1, 1)
-            versions = [self._corrected(raw, offsets=each).rows for each in in_units]
-            return self._errors(torch.stack(versions, 1))
+        def trial(offsets: Tensor) -> Trial:
+            return {self.offsets: evident + offsets * spread}
 
         def linearised(offsets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            errors = errors_at(offsets)
-            slopes = (errors_at(offsets + nudges) - errors) / NUDGE
+            errors = self._errors_with(trial(offsets), raw)
+            slopes = (self._errors_with(trial(offsets + nudges), raw) - errors) / NUDGE
             weighted = slopes * weights[..., None] / (1 + errors.square())
             return errors.flatten(2), slopes.flatten(2), weighted.flatten(2)
 
@@ -130,7 +138,7 @@ class Calibration(Group):
             errors, slopes, weighted = linearised(tried)
             curvature = (weighted * slopes).sum(2) + SPARSITY
             tried -= ((weighted * errors).sum(2) / curvature).diag_embed()
-        offsets = _best(tried, _misfit(errors_at(tried)), weights)
+        offsets = self._best(trial(tried), raw, weights)[self.offsets] / std
 
         # Then all together, with a pull to 0 that comes to spare large offsets.
         for done in range(1, ROUNDS + 1):
@@ -139,7 +147,17 @@ class Calibration(Group):
             curvature = weighted @ slopes.mT + pull[:, 0].diag_embed()
             gradient = (weighted * errors).sum(2) + (pull * offsets)[:, 0]
             offsets = offsets - torch.linalg.solve_ex(curvature, gradient).result[:, None]
-        return evident + offsets * spread
+        return trial(offsets)
+
+    def _best(self, trial: Trial, raw: Transitions, weights: Tensor) -> Trial:
+        misfits = (weights * _misfit(self._errors_with(trial, raw))).sum(2, keepdim=True)
+        index = misfits.argmin(1, keepdim=True)
+        return {variable: values.take_along_dim(index, 1) for variable, values in trial.items()}
+
+    def _errors_with(self, trial: Trial, raw: Transitions) -> Tensor:
+        hypotheses = zip(*(values.split(1, 1) for values in trial.values()), strict=True)
+        versions = [self._corrected(raw, dict(zip(trial, h, strict=True))).rows for h in hypotheses]
+        return self._errors(torch.stack(versions, 1))
 
     def _errors(self, rows: Tensor) -> Tensor:
         """The errors in the next state and in the reward, over their usual sizes."""
@@ -153,10 +171,6 @@ class Calibration(Group):
 def _misfit(errors: Tensor) -> Tensor:
     """Of each row: Cauchy's negative log-likelihood, which a few impacts do not dominate."""
     return errors.square().log1p().sum(-1)
-
-
-def _best(hypotheses: Tensor, misfits: Tensor, weights: Tensor) -> Tensor:
-    return hypotheses.take_along_dim((weights * misfits).sum(2, True).argmin(1, True), 1)
 
 
 def _joined(obs: Tensor, next_obs: Tensor, action: Tensor, rest: Transitions) -> Transitions:

@@ -94,7 +94,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 0ab84e30f0ab
+  id: a38ae6d77d15
 run:
   format: 2
   env: reacher
