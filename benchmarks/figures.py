@@ -49,7 +49,7 @@ def main(source: Path) -> None:
                 shutil.copytree(folder, scratch / folder.relative_to(source), ignore=skipped)
             study = Study(scratch, report=whole.report)
             for name, figure in figures.items():
-                study.figure(figure).savefig(DOCS / "img" / f"{name}.png", dpi=110)
+                study.figure(figure).savefig(DOCS / "img" / f"{name}.png", dpi=180)
 
 
 if __name__ == "__main__":

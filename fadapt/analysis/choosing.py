@@ -5,7 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from fadapt.analysis.cells import Cell, group, method_position
+from fadapt.analysis.cells import Cell, group, method_position, short
 from fadapt.analysis.config import ReportConfig, within
 from fadapt.analysis.runs import Run
 from fadapt.analysis.selectors import ASPECTS, Selector, listing, parse
@@ -103,7 +103,11 @@ class Selection:
         by_robot = any(all(s.rank(c, "fault") is None for c in self.every) for s in panels)
         varied = [a for a in ASPECTS[:2] if len({c.names[a] for c in self.chosen}) > 1]
         together = by_robot and "robot" in varied
-        for changes in self._changes.values():
+        unequal = together and len({cell["steps"] for cell in self.chosen}) > 1
+        for cell, changes in self._changes.items():
+            # Budgets are named where they differ on a robot. Here they differ in a figure.
+            if unequal and changes["method"] == cell.method and ", steps=" not in cell.method:
+                changes["method"] += f", steps={short(cell['steps'])}"
             changes["sheet"] = "" if together else changes["robot"]
             changes["panel"] = ", ".join(changes[a] for a in (varied if together else ["fault"]))
             changes |= {"fault_kind": ""} if self.config.panels else {}

@@ -2,7 +2,7 @@
 - title: Problems
   figures: {}
   tables:
-    problems: Files and baselines that could not be used. The rest is reported without them.
+    problems: What could not be read or computed. The rest is reported without it.
     incomplete: >-
       Runs that did not finish. They are in no mean. Failed ones count as never recovering, and
       as losing every comparison of final returns.

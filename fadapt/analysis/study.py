@@ -22,6 +22,10 @@ from fadapt.errors import InputError, unknown
 from fadapt.files import write_atomically
 
 REPORT_FOLDER = "report"
+_NO_T_TEST = (
+    "no t-test, which needs two finished seeds of each, and both evaluated after step 0 within "
+    "the shorter budget. Training with eval.also_at adds early evaluations"
+)
 _COMPACT = (
     "final_return",
     "score",
@@ -58,7 +62,7 @@ class Study:
 
     def use_references(self) -> None:
         """Take each cell's baselines from `references`, and drop results that came before."""
-        for name in ("cells", "seeds", "curves", "tables", "plots"):
+        for name in ("cells", "seeds", "curves", "_t_tests", "tables", "plots"):
             vars(self).pop(name, None)
         for cell in self._selection.chosen:
             run = cell.runs[0]
@@ -81,12 +85,21 @@ class Study:
 
     @property
     def problems(self) -> list[Problem]:
-        """Damaged files, and tasks that lack their baselines."""
+        """Damaged files, tasks that lack their baselines, and chosen pairs that lack a t-test."""
         lacking = [
             Problem(reference.label, f"no idle or best-found return: {reference.failure}")
             for reference in self.references.incomplete()
         ]
-        return self._damage + self.attachments.problems + lacking
+        tested = set(self._t_tests.filter(["robot", "method", "versus"]).itertuples(False, None))
+        untested = [
+            Problem(f"{method} against {rival} on {robot}", _NO_T_TEST)
+            for robot, method, rival in sorted(self._selection.pairs - tested)
+        ]
+        return self._damage + self.attachments.problems + lacking + untested
+
+    @cached_property
+    def _t_tests(self) -> pd.DataFrame:
+        return comparisons.t_test_points(self.cells, self._selection.pairs)
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
@@ -101,8 +114,7 @@ class Study:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The report's tables by name. One that these runs cannot fill is left out."""
-        cells, pairs = self.cells, self._selection.pairs
-        points = comparisons.t_test_points(cells, pairs)
+        cells, pairs, points = self.cells, self._selection.pairs, self._t_tests
         made = {
             "problems": pd.DataFrame(self.problems),
             "incomplete": tables.incomplete(cells),
@@ -133,7 +145,8 @@ class Study:
         known = dict.fromkeys([*(plot.kind for plot in plots.values()), *plots])
         for name in self.config.figures:
             if name not in known:
-                raise unknown("figure", name, known)
+                error = unknown("figure", name, known)
+                raise InputError(f"These runs give no such figure. {error}")
         wanted = set(self.config.figures or known)
         return {name: plot for name, plot in plots.items() if wanted & {name, plot.kind}}
 

@@ -95,6 +95,13 @@ def test_robots_can_be_the_panels_of_one_figure(runs):
     assert list(study.plots["final"].data["robot"]) == ["hopper", "reacher"]
 
 
+def test_a_method_has_one_name_on_all_the_robots_of_a_figure(runs, folder):
+    folder.add(fault="none", env={"name": "ant"})
+    folder.add(fault="none", env={"name": "ant"}, algo="ppo", steps=800)
+    methods = Study(runs, panels=["reacher none", "ant"]).seeds["method"]
+    assert set(methods) == {"sac, steps=400", "ppo, steps=800"}
+
+
 @pytest.mark.parametrize("first", [TUNED, "transfer=all", "Tuned"])
 def test_only_the_chosen_pair_is_tested_and_in_its_order(runs, first):
     study = Study(runs, pair=[first, "ppo"], names={TUNED: "Tuned"})
@@ -102,6 +109,13 @@ def test_only_the_chosen_pair_is_tested_and_in_its_order(runs, first):
         assert set(study.tables[name][["method", "versus"]].itertuples(False)) == {("Tuned", "ppo")}
     assert list(study.tables["improvement"]["probability"]) == [0]
     assert list(study.plots["t-tests-reacher"].data["difference"]) == [31, -1, 31, -1]
+
+
+def test_a_chosen_pair_without_a_t_test_is_named(runs):
+    assert not Study(runs, pair=["sac", "ppo"]).problems
+    study = Study(runs, pair=["sac", "ppo"], runs="seed=0")
+    ((where, problem),) = study.problems
+    assert where == "sac against ppo on reacher" and "two finished seeds" in problem
 
 
 def test_methods_that_are_listed_together_meet_once(runs):
@@ -131,7 +145,9 @@ def test_the_manuals_file_is_valid(runs, folder, tmp_path, request):
     manual = (request.config.rootpath / "docs/report.md").read_text(encoding="utf-8")
     file = tmp_path / "paper.yaml"
     file.write_text(textwrap.dedent(re.search(r"```yaml\n(.*?)```", manual, re.S)[1]))
-    assert set(folder.study(config=file).seeds["method"]) == {"PPO", "SAC", "SAC, fine-tuned"}
+    study = folder.study(config=file)
+    assert set(study.seeds["method"]) == {"PPO", "SAC", "SAC, fine-tuned"}
+    assert {plot.kind for plot in study.plots.values()} == set(study.config.figures)
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def rows_grid(
         axes.add_collection(shade, autolim=False)
     for axes in panels[:: grid.columns]:
         axes.set_yticks(range(len(labels)), wrapped, va="center", linespacing=SPACING)
-        axes.tick_params(axis="y", length=0)
+        axes.tick_params(axis="y", length=0, pad=3.5)
     return grid, figure, panels, key
 
 
@@ -109,7 +109,7 @@ def legend(figure: Picture, entries: Legend) -> None:
             break
     grow(figure, 0.05 + max(sum(0.02 + LINE * lines(x) for x in column) for column in columns))
     made = figure.legend(entries.values(), labels, loc="outside lower center", ncols=len(columns))
-    for label in made.texts:
+    for label in (label for label in made.texts if lines(label.get_text()) > 1):
         label.set_linespacing(SPACING)
 
 
