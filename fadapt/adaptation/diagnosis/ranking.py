@@ -28,6 +28,8 @@ MAX_STEPS = 1000
 """Of a longer log only the end is used, which tells how the robot is now."""
 _DOUBT = 10.0  # How quickly confidence is lost as the misfit passes 1.
 
+_ROUGHNESS = 1.4  # A broken robot stumbles and drags its limbs, which is harder to predict.
+
 
 class UnexplainedLog(UserWarning):
     """No hypothesis explains a log, so the first one's `fault` of None does not mean healthy."""
@@ -78,7 +80,8 @@ def _ranked(search: Search, parts: Parts, skipped: int) -> Diagnosis:
 
 
 def _misfits(search: Search, account: Account) -> np.ndarray:
-    return search.evidence.misfits(search.evidence.fit(account.errors).errors)
+    misfits = search.evidence.misfits(search.evidence.fit(account.errors).errors)
+    return misfits / (_ROUGHNESS if account.guesses else 1)
 
 
 def _finding(guess: Guess, parts: Parts, skipped: int) -> Finding:

@@ -17,7 +17,7 @@ _FINALISTS = 5
 _DECISIVE = 12.0  # A difference in cost on a few steps that the whole log will not overturn.
 _GLARING = 40.0  # One that no difference between healthy robots comes near.
 _PAIR_COST = 9.0  # A small second fault can always make up for some misfit of the first.
-_SLIGHT_COST = 6.0  # Of a size that would go on shrinking, into the range of healthy robots.
+_SLIGHT_COST = 7.0  # Of a size that borders on the range of healthy robots.
 _REFITS = 4
 _BIAS = 0.3  # Noise also skews a size, by about this share of it for errors at the tolerance.
 
@@ -71,7 +71,7 @@ class Search:
 
     def cost(self, account: Account) -> float:
         if account not in self._costs:
-            slight = sum(guess.suspect.is_slight(guess.value) for guess in account.guesses)
+            slight = sum(guess.suspect.slightness(guess.value) for guess in account.guesses)
             cost = self.evidence.fit(account.errors).cost + account.prior_cost
             self._costs[account] = cost + _SLIGHT_COST * slight
         return self._costs[account]

@@ -16,6 +16,7 @@ from fadapt.faults.kinds.gains import GainFault
 from fadapt.faults.kinds.links import LinkFault
 from fadapt.faults.kinds.signals import unit
 from fadapt.faults.parts import Parts
+from fadapt.faults.readings import own_rows
 
 MAX_DELAY = 25
 _COST = 6.0  # Of any one fault: a healthy robot is as likely as some hundreds of them together.
@@ -75,11 +76,11 @@ class Suspect:
             return bool(self.fault(value).locate(parts))
         return False
 
-    def is_slight(self, value: float | None) -> bool:
-        """Whether it is about as small as it may be."""
+    def slightness(self, value: float | None) -> float:
+        """1 where it is as small as it may be, and 0 from twice that size on."""
         if self.size is None or self.size.healthy is None or value is None:
-            return False
-        return abs(value - self.size.healthy) < 1.05 * self.size.least
+            return 0.0
+        return max(2 - abs(value - self.size.healthy) / self.size.least, 0.0)
 
     def moved(self, parts: Parts, value: float, change: float) -> float:
         """`value` with as much of `change` as keeps it a possible fault of the same direction."""
@@ -150,8 +151,10 @@ class Lineup:
 
     def _of_motors(self, indices: list[int]) -> Iterator[Suspect]:
         target = indices[0] if len(indices) == 1 else "all"
-        least = self._least
-        yield self._suspect("actuator", target, Size(_as("scale"), (0.5,), 0.05, 3, 1.0, least))
+        least = min(self._least, 0.5)
+        yield self._suspect("actuator", target, Size(_as("scale"), (0.5,), 0.05, 1, 1.0, least))
+        stronger = Size(_as("scale"), (2.0,), 1, 10, 1.0, 2 * least)
+        yield self._suspect("actuator", target, stronger, _RARE_COST)
         yield self._suspect("dead", target)
         yield self._suspect("reversed", target)
         delay = Size(_as("steps"), (self._likeliest_delay(indices),), 1, MAX_DELAY, None, 0, True)
@@ -227,7 +230,7 @@ class Lineup:
     def _of_bodies(self) -> Iterator[Suspect]:
         parts, catalogue = self._parts, self._robot.catalogue
         own = catalogue["structural"].name if "structural" in catalogue.own else None
-        bodies = [body for body in range(parts.model.nbody) if parts.can_move(body)]
+        bodies = [body for body in own_rows(parts.model)["body"].tolist() if parts.can_move(body)]
         for kind, size in (
             ("bent", Size(_as("angle"), (-30.0, 30.0), -150, 150, least=50 * self._least)),
             ("shortened", Size(_as("scale"), (0.8,), 0.1, 1, 1.0, self._least / 2)),
