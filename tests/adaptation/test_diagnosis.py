@@ -125,6 +125,18 @@ def test_a_healthy_robot_is_healthy_with_noise_and_masses_that_are_not_told(name
     assert sum(each.confidence for each in diagnosis) == pytest.approx(1)
 
 
+def test_a_log_may_begin_in_mid_motion():
+    ((seen, taken),) = log("reach", steps=50)
+    assert diagnose("reach", [(seen[10:], taken[10:])])[0].kind == "healthy"
+
+
+def test_noise_on_some_readings_does_not_hide_what_the_others_show():
+    best = diagnose("reacher", log("reacher", ["damping", {"name": "sensor_noise", "std": 0.005}]))[
+        0
+    ]
+    assert (best.kind, best.severity) == ("damping", pytest.approx(5, rel=0.1))
+
+
 def test_it_says_when_nothing_explains_the_log():
     swapped = [(seen, taken[:, ::-1]) for seen, taken in log("reacher")]
     with pytest.warns(UnexplainedLog, match="No hypothesis explains the log"):

@@ -1,5 +1,6 @@
 """How well a simulation's errors speak for it. Costs are negative log probabilities."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Evidence:
     def __init__(self, replay: Replay) -> None:
         self.tolerances, self._used = replay.tolerances, replay.robot.used
         self._noise, self._chaos = self.tolerances**2, np.zeros(replay.after.shape)
+        self._knows_noise = bool(replay.robot.noise.any())
         self.level = 1.0
         """The usual error, as a share of the tolerance."""
         episodes = replay.episodes
@@ -50,12 +52,21 @@ class Evidence:
             self._variations = changes / _DEVIATIONS
             self._chaos = _CHAOS * maximum_filter1d(np.square(changes).mean(0), 3, axis=0)
 
-    def calibrate(self, errors: Array) -> None:
-        """Take the usual size of these errors for that of the noise."""
-        sizes = np.quantile(np.abs(errors), 0.68, axis=0) / self.tolerances
+    def calibrate(self, errors: Array, rivals: Sequence[Array] = ()) -> None:
+        """Take the usual size of these errors for that of the noise.
+
+        If the model says nothing of noise, some readings may be far better than the rest. Each
+        then has as little noise as any of the `rivals` leaves in it.
+        """
+        sizes = self._sizes(errors)
         usual = self.level = float(np.median(sizes[self._used]))
-        sizes = np.maximum(sizes.clip(usual / 1.5, usual * 1.5), _LEAST_SCALE)
-        self._noise = np.square(self.tolerances * sizes)
+        sizes = sizes.clip(usual / 1.5, usual * 1.5)
+        if not self._knows_noise:
+            sizes = np.min([sizes, *map(self._sizes, rivals)], axis=0)
+        self._noise = np.square(self.tolerances * np.maximum(sizes, _LEAST_SCALE))
+
+    def _sizes(self, errors: Array) -> Array:
+        return np.quantile(np.abs(errors), 0.68, axis=0) / self.tolerances
 
     def costs(self, errors: Array, steps: Any = _ALL) -> Array:
         return _WEIGHT * (_TAILS + 1) / 2 * np.log1p(errors**2 / self._spreads(steps))

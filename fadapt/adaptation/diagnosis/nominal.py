@@ -50,6 +50,8 @@ class Nominal(ABC):
     noise: Array
     slack: Array | float = 0.0
     """The share of a small error in each reading that a simulation keeps."""
+    settling = 0
+    """The steps that a simulation needs to find the state that no sensor measures."""
     fresh_sites = False
     goals = 0
     """How many entries end the observation with a goal, on which readings may depend."""
@@ -77,6 +79,8 @@ class Nominal(ABC):
 
 
 class NominalTask(Nominal):
+    settling = 20
+
     def __init__(self, env: gym.Env, core: TaskEnv) -> None:
         task: Task = core.task
         super().__init__(env, attribute(env, "catalogue") or task.catalogue())

@@ -13,6 +13,7 @@ from fadapt.faults import Fault, Injector
 from fadapt.faults.editor import quietly
 
 _SMALL = 2.0  # In tolerances. What an error has beyond that is corrected at once.
+_AT_REST = 2.5  # The speeds of a robot at rest, at most, in units of their noise.
 _DIVERGED = 1e6
 
 
@@ -38,7 +39,7 @@ class Replay:
         self._states = np.tile(robot.start, (len(self.steps), 1))
         self.poses = np.zeros((len(self.steps), robot.parts.model.nq))
         """`qpos` before each step."""
-        self.tolerances = self._tolerances()
+        self.tolerances, self._counted = self._tolerances(), self._counted_steps()
 
     def follow(self, faults: Sequence[Fault]) -> Array:
         """The `errors` of one robot, whose states are kept for replays of parts of the log."""
@@ -74,7 +75,11 @@ class Replay:
             if diverged:
                 errors[list(diverged), place] = _DIVERGED
                 physics.batch.warning[:] = 0
-        return np.nan_to_num(errors).clip(-_DIVERGED, _DIVERGED) * robot.used
+        return (
+            np.nan_to_num(errors).clip(-_DIVERGED, _DIVERGED)
+            * robot.used
+            * self._counted[steps, None]
+        )
 
     def _tolerances(self) -> Array:
         """For each reading, the error to allow: for noise, and for a share of its motion."""
@@ -85,6 +90,17 @@ class Replay:
                 motion[members] = np.maximum(motion[members], rms(motion[members]) / 2)
         jitter = np.minimum(rms(np.diff(changes, axis=0)) / np.sqrt(6), self.after.std(0) / 4)
         return np.sqrt((3 * robot.noise) ** 2 + (1.5 * jitter) ** 2 + (0.2 * motion) ** 2 + 1e-8)
+
+    def _counted_steps(self) -> Array:
+        """A mask that leaves out the first steps of an episode that begins in mid-motion."""
+        robot, counted = self.robot, np.ones(len(self.steps), bool)
+        speeds = robot.observer.groups == 1
+        for first, length in zip(self.steps[self._begins], np.bincount(self.episodes), strict=True):
+            if robot.settling and rms(self.before[first, speeds]) > _AT_REST * rms(
+                robot.noise[speeds]
+            ):
+                counted[first : first + min(robot.settling, length // 2)] = False
+        return counted
 
     def _break(self, physics: Physics, index: int, faults: Sequence[Fault]) -> Injector:
         physics.load(index)

@@ -96,11 +96,12 @@ class Search:
         """Measure the noise on the best account, and fit its sizes until they stay."""
         for _ in range(_REFITS):
             best = min(accounts, key=self.cost)
-            self.evidence.calibrate(self.evidence.fit(best.errors).errors[best.present])
+            rivals = [each.errors[best.present] for each in accounts]
+            self.evidence.calibrate(self.evidence.fit(best.errors).errors[best.present], rivals)
             self._costs.clear()
             leaders = sorted(accounts, key=self.cost)[:2]
-            rival = self.cost(leaders[0].base or leaders[0])
-            gains = [self.cost(each) - rival for each in leaders]
+            without = self.cost(leaders[0].base or leaders[0])
+            gains = [self.cost(each) - without for each in leaders]
             loose = [
                 each
                 for each, gain in zip(leaders, gains, strict=True)
