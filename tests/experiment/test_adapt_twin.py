@@ -105,7 +105,7 @@ def test_an_unexplained_log_leaves_the_old_policy(line, lab, here, tmp_path):
 def test_the_robot_is_one_and_its_twins_are_many():
     line = "algo=ppo env=go1 fault=dead transfer=all adapt=twin seed=0-2"
     (job,) = jobs_of(Command(line.split()))
-    assert (job.steps, job.copies, job.twin.copies, job.healthy.twin) == (250, 1, 128, None)
+    assert (job.steps, job.copies, job.twin, job.healthy.twin) == (250, 1, (10**6, 128), None)
     assert [stack.seeds for stack in plan(job, 1, gpu=False)] == [(0,), (1,), (2,)]
 
 
