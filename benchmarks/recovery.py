@@ -51,7 +51,7 @@ def score(run: Path, env: Any, faults: Faults, first: int) -> dict[str, float]:
     each = [faults] * EPISODES + [constant(faults)] * EPISODES
     copies = env.get_wrapper_attr("make_copies")(len(each), each)
     scores, up = tracking(fadapt.load(run), copies, range(first, first + len(each)), 1.0)
-    (struck, born), stayed = scores.reshape(2, -1).mean(1), up[:EPISODES].mean()
+    (struck, born), stayed = scores.reshape(2, -1).mean(1).tolist(), up[:EPISODES].mean()
     return {"tracking": struck, "up": stayed, "from the start": born}
 
 
