@@ -152,6 +152,8 @@ class Sweep:
                 self.mirror.send(
                     kind, job.run(seed).path, details, job.options.wandb, job.output_dir
                 )
+            case "note", message:
+                self.progress.say(message)
             case "left", seed, cause:
                 self.errors[job.run(seed).path] = cause
             case ("busy",):

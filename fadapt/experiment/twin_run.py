@@ -49,6 +49,7 @@ class TwinRun(Session):
         self.open()
         twin, learner = self._fit(old), None
         run.write_diagnosis(_described(twin))
+        self.send("note", f"{job.label} seed={self.seeds[0]}: {twin.diagnosis.verdict()}")
         if twin.cases:
             assert job.twin
             learner = learner_from(old, job.twin.copies)

@@ -11,7 +11,7 @@ from fadapt.adaptation.diagnosis import UnexplainedLog
 from fadapt.adaptation.twin import recovery
 from fadapt.adaptation.twin.recording import record_robot
 from fadapt.adaptation.twin.simulator import Twin
-from fadapt.agents import PPO, SAC
+from fadapt.agents import PPO, registry
 from fadapt.errors import InputError
 
 WEAK = {"name": "actuator", "actuator": "joint0", "scale": 0.3}
@@ -87,13 +87,16 @@ def test_a_log_that_nothing_explains_changes_nothing(log):
     assert "No hypothesis explains" in str(result)
 
 
-def test_the_learner_keeps_the_policy_but_not_the_old_robots_transitions():
-    env = fadapt.make_env("reacher")
-    agent = SAC(env, hidden=[8], warmup=10, batch_size=8, device="cpu")
+@pytest.mark.parametrize("algo", [name for name in registry.BUILT_IN if name != "ppo"])
+def test_the_learner_keeps_the_policy_but_not_the_old_robots_transitions(algo):
+    env, obs = fadapt.make_env("reacher"), np.ones(11)
+    agent = registry.agent_class(algo)(env, hidden=[8], warmup=10, batch_size=8, device="cpu")
     fadapt.fit(agent, env, 12, eval=False, progress=False)
-    learner, obs = recovery.learner_from(agent, 1), np.ones(11)
+    learner = recovery.learner_from(agent, 2)
     assert (len(learner.buffer), len(agent.buffer), learner.warm) == (0, 12, True)
     np.testing.assert_array_equal(learner.predict(obs), agent.predict(obs))
+    fadapt.fit(learner, env, 24, eval=False, progress=False)
+    assert (learner.predict(obs) != agent.predict(obs)).all()
 
 
 def test_a_settled_ppo_explores_again():
