@@ -4,7 +4,7 @@
     python benchmarks/diagnosis.py --model go2.xml --policies RUN_FOLDER ...
 
 Each case is a new robot with its own masses, friction, gains and noise. The cases take turns with
-each policy and with random actions. In every other case the fault starts after 50 steps. A case is
+each policy and with random actions. In half of the cases the fault starts after 50 steps. A case is
 right if the first hypothesis has exactly the faults that were put in, each on its own part.
 """
 
@@ -12,6 +12,8 @@ import argparse
 import time
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,33 +24,31 @@ from fadapt.diagnose import UnexplainedLog, record
 
 ONSET = 50
 KINDS = {
-    "weak": ("actuator", "actuator", "scale", 0.25, (0.1, 0.4, 0.5, 0.6)),
-    "dead": ("dead", "actuator", None, None, ()),
-    "locked": ("locked", "joint", None, None, ()),
-    "reversed": ("reversed", "actuator", None, None, ()),
-    "delayed": ("delayed", "actuator", "steps", 2, (1, 3, 5, 8)),
-    "offset": ("sensor_offset", "sensor", "offset", 0.3, (-0.5, -0.1, 0.08, 0.15)),
+    "weak": ("actuator", "actuator", "scale", (0.25, 0.1, 0.25, 0.4, 0.25, 0.6)),
+    "dead": ("dead", "actuator", None, ()),
+    "locked": ("locked", "joint", None, ()),
+    "reversed": ("reversed", "actuator", None, ()),
+    "delayed": ("delayed", "actuator", "steps", (2, 1, 2, 3, 5, 8)),
+    "offset": ("sensor_offset", "sensor", "offset", (0.3, -0.1, 0.3, -0.5, 0.08, 0.15)),
 }
-"""For each: the fault's name, its part, the setting of its size, the usual size, and others."""
+"""For each: the fault's name, its part, the setting of its size, and the sizes that take turns."""
 Faults = list[dict[str, Any]]
 
 
 def cases(task: Any, given: argparse.Namespace) -> Iterator[tuple[str, Faults]]:
     rng, motors = np.random.default_rng(given.first_seed), len(task.servos.names)
 
-    def fault(kind: str, motor: int, size: float | None = None) -> dict[str, Any]:
-        name, part, setting, usual, _ = KINDS[kind]
+    def fault(kind: str, motor: int, turn: int = 0) -> dict[str, Any]:
+        name, part, setting, sizes = KINDS[kind]
         joint = task.model.joint(task.servos.motors[motor].joints[0]).name
         parts = {"actuator": task.servos.names[motor], "joint": joint}
-        sized = {setting: size or usual} if setting else {}
+        sized = {setting: sizes[turn % len(sizes)]} if setting else {}
         return {"name": name, part: parts.get(part, f"{joint}.position"), **sized}
 
     yield from (("healthy", []) for _ in range(given.healthy))
     for kind in KINDS:
-        yield from ((kind, [fault(kind, motor)]) for motor in range(motors))
-    for kind, (*_, sizes) in KINDS.items():
-        for size in sizes * given.sizes:
-            yield f"{kind}, other sizes", [fault(kind, rng.integers(motors), size)]
+        for turn, motor in enumerate(rng.permutation(motors)[: given.joints]):
+            yield kind, [fault(kind, motor, turn)]
     for _ in range(given.pairs):
         kinds, places = rng.choice(list(KINDS), 2), rng.choice(motors, 2, replace=False)
         yield "two faults", [fault(*pair) for pair in zip(kinds, places, strict=True)]
@@ -70,36 +70,44 @@ def judge(faults: Faults, best: Any) -> dict[str, Any]:
     return row
 
 
+loaded = cache(fadapt.load)
+
+
+def run(given: argparse.Namespace, number: int, truth: str, faults: Faults) -> dict[str, Any]:
+    warnings.simplefilter("ignore", UnexplainedLog)
+    policy, onset = [*given.policies, None][number % (len(given.policies) + 1)], number // 3 % 2
+    sudden = [fault | {"schedule": "sudden", "start": ONSET * onset} for fault in faults]
+    env = make(given, sudden)
+    episodes = record(policy and loaded(policy), env, given.steps, given.first_seed + number)
+    start = time.process_time()
+    best = fadapt.diagnose(env, episodes)[0]
+    row = judge(faults, best) | {"truth": truth, "seconds": time.process_time() - start}
+    if row["right"] and len(faults) == 1 and onset:
+        row["onset error"] = abs(best.findings[0].onset - ONSET)
+    if not row["right"]:
+        print(f"Case {number}, {faults}: {best}, misfit {best.misfit:.2f}", flush=True)
+    return row | {"policy": policy or "random actions"}
+
+
+def make(given: argparse.Namespace, faults: Faults) -> Any:
+    options = {"name": "walk", "model": given.model} if given.model else {"name": "go1"}
+    return fadapt.make_env(fault=faults, **options)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", help="a legged robot's MJCF file (default: go1)")
     parser.add_argument("--policies", nargs="*", default=[], metavar="RUN_FOLDER")
     parser.add_argument("--steps", type=int, default=250)
-    parser.add_argument("--healthy", type=int, default=42, help="cases without a fault")
-    parser.add_argument("--sizes", type=int, default=1, help="cases of each other size")
-    parser.add_argument("--pairs", type=int, default=12, help="cases with two faults")
-    parser.add_argument("--first-seed", type=int, default=20000)
+    parser.add_argument("--healthy", type=int, default=24, help="cases without a fault")
+    parser.add_argument("--joints", type=int, help="for each kind (default: all)")
+    parser.add_argument("--pairs", type=int, default=6, help="cases with two faults")
+    parser.add_argument("--first-seed", type=int, default=30000)
+    parser.add_argument("--workers", type=int, default=2)
     given = parser.parse_args()
-    warnings.simplefilter("ignore", UnexplainedLog)
-    name, options = ("walk", {"model": given.model}) if given.model else ("go1", {})
-    policies, robot = [*map(fadapt.load, given.policies), None], fadapt.make_env(name, **options)
-    rows, turns = [], np.random.default_rng(given.first_seed)
-    for number, (truth, faults) in enumerate(cases(robot.unwrapped.task, given)):
-        if not number % len(policies):  # Shuffled, so that no policy keeps to one kind of joint.
-            order = turns.permutation(len(policies))
-        policy, onset = order[number % len(policies)], ONSET * (number % 2)
-        sudden = [fault | {"schedule": "sudden", "start": onset} for fault in faults]
-        env = fadapt.make_env(name, fault=sudden, **options)
-        episodes = record(policies[policy], env, given.steps, given.first_seed + number)
-        start = time.process_time()
-        best = fadapt.diagnose(robot, episodes)[0]
-        row = judge(faults, best) | {"truth": truth, "seconds": time.process_time() - start}
-        if row["right"] and len(faults) == 1 and onset:
-            row["onset error"] = abs(best.findings[0].onset - onset)
-        if not row["right"]:
-            print(f"{faults} with policy {policy}: {best}, misfit {best.misfit:.2f}", flush=True)
-        rows.append(row | {"policy": policy})
-    report(pd.DataFrame(rows))
+    truths, faults = zip(*cases(make(given, []).unwrapped.task, given), strict=True)
+    with ProcessPoolExecutor(given.workers) as pool:
+        report(pd.DataFrame(pool.map(partial(run, given), range(len(truths)), truths, faults)))
 
 
 def report(table: pd.DataFrame) -> None:

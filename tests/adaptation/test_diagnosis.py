@@ -9,6 +9,7 @@ import pytest
 
 import fadapt
 from fadapt.adaptation.diagnosis import UnexplainedLog, diagnose, record
+from fadapt.adaptation.diagnosis.screening import worst_steps
 from fadapt.errors import InputError
 
 HEXAPOD = Path(__file__).parents[1] / "envs" / "models" / "hexapod.xml"
@@ -135,6 +136,12 @@ def test_noise_on_some_readings_does_not_hide_what_the_others_show():
         0
     ]
     assert (best.kind, best.severity) == ("damping", pytest.approx(5, rel=0.1))
+
+
+def test_a_landing_does_not_draw_the_search_away_from_one_bad_reading():
+    costs = np.zeros((250, 30))
+    costs[:10], costs[150:, 7] = 1.0, 0.5
+    assert worst_steps(costs)[0] >= 150
 
 
 def test_it_says_when_nothing_explains_the_log():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fadapt.adaptation.diagnosis.evidence import Evidence
 from fadapt.adaptation.diagnosis.replay import Replay
@@ -23,9 +24,13 @@ class Lead(NamedTuple):
 
 
 def worst_steps(costs: Array) -> Array:
-    """The stretch of the log in which these costs of its steps are highest."""
+    """The stretch of the log in which one reading has the highest of these costs.
+
+    Over all readings it would often be a landing, which is hard to predict on any robot.
+    """
     length = min(_WINDOW, len(costs))
-    return np.convolve(costs, np.ones(length), "valid").argmax() + np.arange(length)
+    sums = sliding_window_view(costs, length, axis=0).sum(2)
+    return sums.max(1).argmax() + np.arange(length)
 
 
 class Screening:

@@ -77,7 +77,7 @@ class Search:
         return self._costs[account]
 
     def _screen(self, base: Account, errors: Array) -> list[Lead]:
-        steps = worst_steps(self.evidence.costs(errors).sum(1) * base.present)
+        steps = worst_steps(self.evidence.costs(errors) * base.present[:, None])
         faults, known = _faults(base.guesses), [guess.suspect for guess in base.guesses]
         leads = Screening(self._replay, self.evidence, faults, steps, errors[steps]).leads(known)
         return [lead for lead in leads[:_FINALISTS] if _is_close(lead.cost, leads[0].cost)]

@@ -249,7 +249,7 @@ class Lineup:
             load = Size(_as("mass"), (usual,), 0, 5 * heavy, least=3 * light)
             yield self._suspect("mass", body, load, _RARE_COST)
         grip = Size(
-            _as("scale"), (0.3,), 0.02, 1, 1.0, min(1.5 * self._robot.spreads["friction"], 0.9)
+            _as("scale"), (0.3,), 0.02, 1, 1.0, min(2 * self._robot.spreads["friction"], 0.9)
         )
         yield self._suspect("ground_friction", "all", grip, _RARE_COST)
 
