@@ -57,7 +57,7 @@ def test_a_false_alarm_does_not_delay_a_true_one(calm):
 
 
 def test_a_second_change_is_found_while_the_first_is_being_learned():
-    alarms, valid = watch([0.05] * 100 + [0.5] * 10 + [0.1] * 20 + [5.0] * 20)
+    alarms, valid = watch([0.05] * 100 + [0.5] * 8 + [*np.geomspace(0.2, 0.1, 22)] + [5.0] * 20)
     assert len(alarms[1]) == 2
     assert 1300 < alarms[1][1] <= 1400
     assert valid[1] <= 200

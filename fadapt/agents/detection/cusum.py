@@ -21,6 +21,7 @@ TESTS = (
     (4.0, 20.0, 14.0),  # large errors that come and go, as at a new joint limit
     (0.75, 3.0, 40.0),  # small errors
 )
+LARGE = 1  # the place of the test for large errors
 
 
 class Detector(Group):
@@ -55,7 +56,11 @@ class Detector(Group):
 
         The models that are watched must pause then, or they would learn the evidence away.
         """
-        return (self._waited.value >= 2 * SOONEST).float()
+        return ((self._waited.value >= 2 * SOONEST) | self._is_relearning()).float()
+
+    def _is_relearning(self) -> Tensor:
+        """Soon after a change, a model has spells of larger errors that are no further change."""
+        return self.since.value < 2 * self._config.detection_settling
 
     def watch(self, sizes: Tensor, step: Tensor) -> Tensor:
         """Look at the `sizes` of the latest errors, which are `(seeds, steps, size)`.
@@ -72,13 +77,14 @@ class Detector(Group):
         run.add_(1).mul_(evidence > 0)  # looks since the evidence began to mount
         shortest = torch.where(evidence > threshold, run, NEVER).flatten(1).amin(1, keepdim=True)
         fired = shortest < NEVER / 2
+        is_gross = ((evidence > threshold) & (run >= SOONEST))[:, LARGE].any(1, keepdim=True)
         evidence.mul_(~fired[..., None])
 
         is_news = fired & (shortest <= waited)  # and not more of what raised the last alarm
         free = self._count == (self.alarms.value > 0).sum(1, keepdim=True)
         self.alarms.value.add_(free * is_news * step)
         waited.mul_(~fired | (waited <= LATEST))
-        confirmed = fired & (waited >= SOONEST)
+        confirmed = fired & (waited >= SOONEST) & (is_gross | ~self._is_relearning())
         waited.masked_fill_(confirmed, LATEST)  # nothing is left to confirm
         for stale in run, self.looks.value:
             stale.mul_(~confirmed[..., None])

@@ -121,7 +121,7 @@ class Dynamics(Group):
         unused = buffer.size() - valid  # fewer than `original` once the buffer has wrapped
         old = original.minimum(unused)
         is_old = rng.uniform(count) < most_old * old / (old + 2 * valid)
-        held_out = (valid // 10).clamp(max=HELD_OUT)
+        held_out = (valid // 10).clamp(max=HELD_OUT) * (self._flag()[:, 0] == 0)
         index = rng.integers(count, torch.where(is_old, old, valid - held_out))
         ages = torch.where(is_old, buffer.size() - 1 - index, held_out + index)
         return buffer.back(ages), self._flag() * ~is_old[..., None]
