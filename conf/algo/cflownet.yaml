@@ -45,6 +45,7 @@ chunk: null              # states whose gradient is computed at once; null: by t
 proposal: learned        # where candidate actions come from: learned or uniform
 proposal_hidden: [64, 64]
 proposal_gradient: weighted # weighted: by the candidates' flows; pathwise: through the flow network
+action_l2: 0.0           # how strongly small actions are preferred where flows are alike
 greedy: mean             # the learned proposal's mean, or the best candidate
 candidates: 16           # in the action probability buffer
 children: 5              # sampled outflows of each state

@@ -35,6 +35,7 @@ shrink_perturb: 0.0      # how far the critics move towards fresh weights; 1 res
 temperature: 0.1         # the weight of entropy; its first value, if it is learned
 learn_temperature: true
 entropy_per_action: -0.6 # the target entropy is this times the number of actions
+policy_delay: 1          # critic updates for each actor update
 target_every: 1          # updates for each move of the target networks
 
 # Each applies unless you give that setting yourself. docs/algorithms.md has the rule.
@@ -52,6 +53,7 @@ tasks:
     warmup: 2000
     update_every: 1
     statistics_steps: 100000
+    policy_delay: 2
   parallel:  # 16 copies or more
     steps: 600000
     batch_size: 256

@@ -28,7 +28,8 @@ _IMPLIED: dict[tuple[str, ...], dict[str, Any]] = {
         "n_step": 1,
     },
     ("detect_faults", "recovery_steps"): {"detection_settling": 500, "detection_floor": 0.2},
-    ("retrieval_hidden", "proposal_hidden"): {"proposal_gradient": "weighted"},
+    ("entropy_per_action", "target_every"): {"policy_delay": 1},
+    ("retrieval_hidden", "proposal_hidden"): {"proposal_gradient": "weighted", "action_l2": 0.0},
     _RAPID: {"value": "imagined"},
 }
 

@@ -69,6 +69,7 @@ class SACConfig(ReplayConfig):
     temperature: Positive = IN_CONF
     learn_temperature: bool = IN_CONF
     entropy_per_action: float = IN_CONF
+    policy_delay: Size = IN_CONF
     target_every: Size = IN_CONF
 
 
@@ -135,6 +136,7 @@ class CFlowNetConfig(DetectingConfig):
     proposal: Literal["learned", "uniform"] = IN_CONF
     proposal_hidden: Widths = IN_CONF
     proposal_gradient: Literal["weighted", "pathwise"] = IN_CONF
+    action_l2: NonNegative = IN_CONF
     greedy: Literal["mean", "best"] = IN_CONF
     candidates: Annotated[int, Within(3, 10**6)] = IN_CONF
     children: Annotated[int, Within(3, 10**5)] = IN_CONF

@@ -44,10 +44,11 @@ class SAC(ReplayAgent):
         return squashed_gaussian(self.actor(self.visible(obs)), noise)
 
     def update(self, number: int) -> State:
-        return self._update(number % self.config.target_every == 0)
+        config = self.config
+        return self._update(number % config.policy_delay == 0, number % config.target_every == 0)
 
     @captured
-    def _update(self, targets_are_due: bool) -> State:
+    def _update(self, actor_is_due: bool, targets_are_due: bool) -> State:
         config, batch = self.config, self.sample()
         obs, next_obs = self.scaled(batch.obs), self.scaled(batch.next_obs)
         noise, next_noise = self.rng.normal(2, config.batch_size, self.action_size).unbind(1)
@@ -62,21 +63,17 @@ class SAC(ReplayAgent):
             target = batch.bootstrap(next_q - temperature * log_density, config.discount)
         errors = self.fit_loss(self.critics(obs, batch.action), target[:, None, :, None])
         critic_loss = self.critic_optimiser.minimise(errors.mean((1, 2, 3)))
+        metrics = {"critic_loss": critic_loss, "q": target.mean(1)}
 
-        action, log_density = self._draw(obs, noise)
-        q = torch.minimum(*self.critics(obs, action, frozen=True)[..., 0].unbind(1))
-        actor_loss = self.actor_optimiser.minimise((temperature * log_density - q).mean(1))
-
-        entropy = -log_density.detach().mean(1)
-        if config.learn_temperature:  # the gradient of log(temperature) * (entropy - target)
-            excess = entropy - config.entropy_per_action * self.action_size
-            self.temperature_optimiser.step([excess[:, None]])
+        if actor_is_due:
+            action, log_density = self._draw(obs, noise)
+            q = torch.minimum(*self.critics(obs, action, frozen=True)[..., 0].unbind(1))
+            loss = self.actor_optimiser.minimise((temperature * log_density - q).mean(1))
+            entropy = -log_density.detach().mean(1)
+            metrics |= {"actor_loss": loss, "entropy": entropy, "temperature": temperature[:, 0]}
+            if config.learn_temperature:  # the gradient of log(temperature) * (entropy - target)
+                excess = entropy - config.entropy_per_action * self.action_size
+                self.temperature_optimiser.step([excess[:, None]])
         if targets_are_due:
             self.target_critics.follow(self.critics, config.target_rate)
-        return {
-            "critic_loss": critic_loss,
-            "actor_loss": actor_loss,
-            "q": target.mean(1),
-            "entropy": entropy,
-            "temperature": temperature[:, 0],
-        }
+        return metrics

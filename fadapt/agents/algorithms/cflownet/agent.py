@@ -31,9 +31,8 @@ class CFlowNet(FlowAgent):
     def perturbed(self, obs: Tensor) -> Tensor:
         obs = self.scaled(obs)
         actions, log_density, _ = self.proposal.sample(obs, self.config.candidates, self.action_rng)
-        return pick(
-            actions, self.action_rng.choice(self.log_flows(self.flow, obs, actions) - log_density)
-        )
+        log_flows = self.with_prior(self.log_flows(self.flow, obs, actions), actions)
+        return pick(actions, self.action_rng.choice(log_flows - log_density))
 
     def update(self, number: int) -> State:
         return self.tune_retrieval(number) | self.descend(number)
@@ -54,7 +53,7 @@ class CFlowNet(FlowAgent):
         state = self.scaled(path.next_obs)
         drawn = self.proposal.sample(state, config.children, self.rng)
         log_flows = self.log_flows(self.target_flow or self.flow, state, drawn.actions)
-        log_weights = log_flows - drawn.log_density
+        log_weights = self.with_prior(log_flows, drawn.actions) - drawn.log_density
         if config.outflow == "sum":
             log_outflow = log_weights.logsumexp(1) - math.log(config.children)
         else:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -71,15 +70,24 @@ class FlowAgent(DetectingAgent):
 
     def proposal_losses(self, obs: Tensor, drawn: Candidates, log_weights: Tensor) -> State:
         """What fits a learned proposal to the flows out of the scaled states `obs`."""
-        log_flows = partial(self.log_flows, self.flow, obs, frozen=True)
+
+        def log_flows(actions: Tensor) -> Tensor:
+            return self.with_prior(self.log_flows(self.flow, obs, actions, frozen=True), actions)
+
         return self.proposal.losses(drawn, log_weights, log_flows)
+
+    def with_prior(self, log_flows: Tensor, actions: Tensor) -> Tensor:
+        """Flows times a Gaussian prior on actions, whose precision grows with `action_l2`."""
+        if not self.config.action_l2:
+            return log_flows
+        return log_flows - self.config.action_l2 / self.output_unit() * actions.square().mean(-1)
 
     def policy(self, obs: Tensor) -> Tensor:
         obs = self.scaled(obs)
         if self.config.acts_by_proposal and isinstance(self.proposal, Learned):
             return self.proposal.mean(obs)
         actions = self.proposal.place(obs, self.greedy_draws.value)
-        return pick(actions, self.log_flows(self.flow, obs, actions).argmax(1))
+        return pick(actions, self.with_prior(self.log_flows(self.flow, obs, actions), actions).argmax(1))
 
     # Going down the losses.
 
