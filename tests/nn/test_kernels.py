@@ -6,7 +6,9 @@ import sys
 import pytest
 import torch
 
+from fadapt.nn.capture import kernels
 from fadapt.nn.capture.kernels import QUICKER, aten
+from fadapt.nn.capture.recording import Recording
 
 torch.manual_seed(0)
 WIDE = torch.randn(3, 128, 64)
@@ -25,6 +27,25 @@ CASES = [
 def test_a_quicker_kernel_gives_pytorchs_result(op, args):
     result = QUICKER[op](*args)
     torch.testing.assert_close(result, op(*args), check_stride=True)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("factors", [{}, {"beta": -2.0, "alpha": 0.5}])
+def test_large_products_by_onednn_replay_as_exact_arithmetic_would(monkeypatch, factors):
+    monkeypatch.setattr(kernels, "_blas_lags", lambda: True)
+    x, weight, bias = torch.randn(2, 130, 120), torch.randn(2, 120, 110), torch.randn(2, 1, 110)
+
+    def layer_and_gradients(x, weight, bias):
+        y = torch.baddbmm(bias, x, weight, **factors)
+        return y, torch.bmm(y, weight.mT), torch.bmm(x.mT, y)
+
+    with Recording() as recording:
+        results = layer_and_gradients(x, weight, bias)
+    recording.finish()
+    x.normal_(), weight.normal_(), bias.normal_()
+    recording.replay()
+    expected = layer_and_gradients(x.double(), weight.double(), bias.double())
+    torch.testing.assert_close(results, expected, check_dtype=False, rtol=1e-4, atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ Each returns None where it has nothing better to offer.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 aten = torch.ops.aten
 THIN = 24  # columns: a float32 product with fewer is several times quicker transposed
 MANY = 2048  # elements, from which a few more calls no longer matter
+LARGE = 1_500_000  # multiplications in one product, from which it is worth a call of its own
 
 
 def _bits(x: Tensor) -> Tensor:
@@ -40,16 +42,43 @@ def _is_thin(left: Tensor, right: Tensor) -> bool:
     return left.dtype == torch.float32 and columns <= THIN < rows and left.numel() >= 4 * MANY
 
 
+@cache
+def _blas_lags() -> bool:
+    """MKL, PyTorch's BLAS, uses AVX-512 on Intel's processors alone. oneDNN uses it on any."""
+    cpu = torch.cpu.get_capabilities()
+    has_both = torch.backends.mkl.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    return has_both and cpu.get("avx512_f", False) and "Intel" not in cpu.get("cpu_name", "Intel")
+
+
+def _suits_onednn(left: Tensor, right: Tensor) -> bool:
+    large = left.shape[1] * left.shape[2] * right.shape[2] >= LARGE
+    return left.dtype == torch.float32 and large and _blas_lags()
+
+
+def _by_onednn(left: Tensor, right: Tensor) -> Tensor:
+    linear = torch.ops.mkldnn._linear_pointwise.default
+    pairs = zip(left, right.mT, strict=True)
+    return torch.stack([linear(x, weight, None, "none", [], "") for x, weight in pairs])
+
+
 def _bmm(left: Tensor, right: Tensor) -> Tensor | None:
     if left.shape[2] == 1:
         return (left * right).contiguous()
-    return torch.bmm(right.mT, left.mT).mT.contiguous() if _is_thin(left, right) else None
+    if _is_thin(left, right):
+        return torch.bmm(right.mT, left.mT).mT.contiguous()
+    return _by_onednn(left, right) if _suits_onednn(left, right) else None
 
 
-def _baddbmm(bias: Tensor, left: Tensor, right: Tensor, **factors: Any) -> Tensor | None:
-    if not _is_thin(left, right) or bias.ndim < 2:
+def _baddbmm(
+    bias: Tensor, left: Tensor, right: Tensor, *, beta: float = 1, alpha: float = 1
+) -> Tensor | None:
+    if _is_thin(left, right) and bias.ndim >= 2:
+        swapped = torch.baddbmm(bias.mT, right.mT.contiguous(), left.mT, beta=beta, alpha=alpha)
+        return swapped.mT.contiguous()
+    if not (beta and _suits_onednn(left, right)):  # with no beta, even a NaN bias is ignored
         return None
-    return torch.baddbmm(bias.mT, right.mT.contiguous(), left.mT, **factors).mT.contiguous()
+    products = _by_onednn(left, right)
+    return (products if alpha == 1 else products.mul_(alpha)).add_(bias, alpha=beta)
 
 
 def _logsumexp(x: Tensor, dims: list[int], keepdim: bool = False) -> Tensor | None:
