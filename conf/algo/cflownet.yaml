@@ -74,20 +74,25 @@ tasks:
     discount: 0.99
     detection_settling: 3000
     detection_floor: 0.5
+    n_step: 2
     hidden: [128, 128, 128]
+    layer_norm: true  # without it, a lone critic's values can grow without bound
     weigh_errors: false
     target_rate: 0.02
     lr: 0.004
     weight_decay: 0.05
     warmup: 2000
-    update_every: 1
     statistics_steps: 100000
+    temperature: 0.04
+    action_l2: 0.02
     proposal_hidden: [128, 128]
     proposal_gradient: pathwise
     children: 3
   parallel:  # 16 copies or more
     steps: 600000
     batch_size: 256
+    temperature: 0.015
   terminal:  # reward=terminal
     steps: 100000
     temperature: 0.04
+    action_l2: 0.3

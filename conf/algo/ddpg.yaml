@@ -48,13 +48,14 @@ tasks:
   long:  # episodes of 1,000 steps or more
     steps: 100000
     discount: 0.99
+    n_step: 2
     hidden: [128, 128, 128]
+    layer_norm: true  # without it, a lone critic's values can grow without bound
     weigh_errors: false
     target_rate: 0.02
-    lr: 0.004
+    lr: 0.003
     batch_size: 128
     warmup: 2000
-    update_every: 1
     statistics_steps: 100000
   parallel:  # 16 copies or more
     steps: 600000

@@ -55,7 +55,6 @@ tasks:
     lr: 0.004
     batch_size: 128
     warmup: 2000
-    update_every: 1
     statistics_steps: 100000
     target_noise: 0.1
   parallel:  # 16 copies or more
