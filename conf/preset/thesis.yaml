@@ -55,6 +55,7 @@ sac:
   batch_size: 1024
   temperature: 0.1
   learn_temperature: true
+  policy_delay: 1
   target_every: 2
   entropy_per_action: -1.0
 
@@ -88,6 +89,7 @@ cflownet:
   target_network: false
   temperature: 0.09  # which only flow=log uses
   proposal: uniform
+  action_l2: 0.0
   greedy: best
   candidates: 10000
   children: 100

@@ -130,3 +130,16 @@ def test_whole_episodes_of_any_length_leave_seeds_independent():
     stacked = weights([1, 2, 3, 4])
     for slot, seed in enumerate([1, 2, 3, 4]):
         torch.testing.assert_close(weights([seed])[0], stacked[slot], atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("proposal", ["uniform", "learned"])
+def test_where_flows_are_alike_actions_follow_the_prior(proposal):
+    settings = {"proposal": proposal, "candidates": 256, "normalise_reward": False, "hidden": (4,)}
+    agent = CFlowNet(Drift(), device="cpu", temperature=0.1, action_l2=2.5, **settings)
+    for tensor in agent.flow.state().values():
+        tensor.zero_()
+    agent.flow.refresh()
+    with torch.no_grad(), eagerly():
+        actions = agent.perturbed(agent.zeros(1000, agent.obs_size))
+    # exp(-2.5 / 0.1 * (a² + b²) / 2) is a Gaussian of variance 1 / 25 in each of two actions.
+    assert actions.std(1)[0].tolist() == pytest.approx([0.2, 0.2], abs=0.02)

@@ -6,6 +6,7 @@ import gymnasium as gym
 import pytest
 
 from fadapt.agents import SAC
+from fadapt.agents.registry import agent_class
 from fadapt.agents.rule import values_for
 from fadapt.settings import read_conf
 from fadapt.testing import Drift
@@ -48,6 +49,15 @@ def test_a_given_setting_stays_even_if_it_equals_the_files():
     assert SAC(lasting(1000), device="cpu").config.lr != lr
     assert SAC(lasting(1000), device="cpu", lr=lr).config.lr == lr
     assert SAC(lasting(1000), device="cpu", preset="thesis").config.n_step == 1
+
+
+@pytest.mark.parametrize("name", ["cflownet", "ddpg", "td3", "sac", "ppo"])
+def test_the_thesis_preset_fixes_whatever_the_rule_would_change_of_its_learning(name):
+    tasks = read_conf(f"algo/{name}")["tasks"]
+    changed = {key for kind in ("long", "parallel", "terminal") for key in tasks[kind]}
+    of_parts_that_it_lacks = ("steps", "statistics_steps", "proposal_", "detection_")
+    free = changed - agent_class(name).Config.presets["thesis"].keys()
+    assert [key for key in free if not key.startswith(of_parts_that_it_lacks)] == []
 
 
 def test_a_subclasss_own_defaults_stay():

@@ -64,6 +64,17 @@ def test_updates_follow_the_steps_of_all_copies_up_to_a_limit(small, copies, exp
     assert numbers == list(range(numbers[0], numbers[0] + expected))
 
 
+def test_sacs_actor_and_temperature_move_only_in_every_third_update(small):
+    agent = SAC(Drift(), **small("sac") | {"policy_delay": 3, "lr_decay": False})
+    fit(agent, Drift(), 30)
+    parts = agent.critics, agent.actor, agent.log_temperature
+    for number in range(6):
+        before = [part.value.detach().clone() for part in parts]
+        agent.update(number)
+        moved = [not torch.equal(part.value, old) for part, old in zip(parts, before, strict=True)]
+        assert moved == [True, number % 3 == 0, number % 3 == 0]
+
+
 def test_every_algorithm_conforms_with_the_long_tasks_settings(algorithm, small):
     long = {k: v for k, v in algorithm.Config.task_rule["tasks"]["long"].items() if k != "steps"}
     check_agent(algorithm, copies=3, **long | small(algorithm.name))

@@ -87,7 +87,9 @@ class FlowAgent(DetectingAgent):
         if self.config.acts_by_proposal and isinstance(self.proposal, Learned):
             return self.proposal.mean(obs)
         actions = self.proposal.place(obs, self.greedy_draws.value)
-        return pick(actions, self.with_prior(self.log_flows(self.flow, obs, actions), actions).argmax(1))
+        return pick(
+            actions, self.with_prior(self.log_flows(self.flow, obs, actions), actions).argmax(1)
+        )
 
     # Going down the losses.
 
