@@ -116,7 +116,7 @@ class AgentConfig(Settings):
     def _for_task(self, spaces: Spaces, copies: int) -> dict[str, Any]:
         if not self.task_rule:
             return {}
-        terminal = self.reward == "terminal"
+        terminal = self.reward == "terminal" or spaces.pays_at_end
         return values_for(
             self.task_rule, spaces.episode_steps, copies, terminal, spaces.random_faults
         )

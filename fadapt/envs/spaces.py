@@ -41,6 +41,8 @@ class Spaces:
     """The shapes of the actor's groups, if the observation is a Dict."""
     random_faults: bool = field(default=False, compare=False)
     """Whether each episode draws a fault of its own."""
+    pays_at_end: bool = field(default=False, compare=False)
+    """Whether the task's own reward comes only at the end of an episode."""
     motor_columns: list[list[int]] = field(default_factory=list, compare=False)
     """Each motor's own entries of the observation, if the privileged values end with its harm."""
 
@@ -79,6 +81,7 @@ class Spaces:
                 copies=vector.num_envs if vector else attribute(made, "default_copies", 1),
                 groups=seen if is_dict else {},
                 random_faults=bool(lottery(made)),
+                pays_at_end=bool(attribute(made, "pays_at_end", False)),
                 motor_columns=_motor_columns(made, obs),
             )
 

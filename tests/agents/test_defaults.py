@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 import gymnasium as gym
 import pytest
 
-from fadapt.agents import SAC
+import fadapt
+from fadapt.agents import SAC, TD3
 from fadapt.agents.registry import agent_class
 from fadapt.agents.rule import values_for
 from fadapt.settings import read_conf
@@ -58,6 +59,11 @@ def test_the_thesis_preset_fixes_whatever_the_rule_would_change_of_its_learning(
     of_parts_that_it_lacks = ("steps", "statistics_steps", "proposal_", "detection_")
     free = changed - agent_class(name).Config.presets["thesis"].keys()
     assert [key for key in free if not key.startswith(of_parts_that_it_lacks)] == []
+
+
+def test_a_task_that_pays_at_the_end_gets_the_defaults_of_a_terminal_reward():
+    config = TD3(fadapt.make_env("reacher_goal", "dead"), device="cpu").config
+    assert (config.reward, config.discount, config.action_l2) == ("dense", 0.98, 0.3)
 
 
 def test_a_subclasss_own_defaults_stay():

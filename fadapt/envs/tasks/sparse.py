@@ -62,6 +62,7 @@ class Sparse(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Replaces a task's rewards with one at the end of a 50-step episode."""
 
     horizon: ClassVar[int] = 50
+    pays_at_end = True
     sensor_names = ("step",)
 
     def __init__(self, env: gym.Env) -> None:
