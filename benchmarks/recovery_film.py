@@ -59,7 +59,7 @@ def frames(run: Path, seed: int, cleanup: ExitStack) -> Iterator[Image.Image]:
 
     yield from play(config["checkpoint"], WALKING + STUMBLING)
     panel.name = (
-        f"diagnosis from {summary['steps']} real steps:\n{summary['twin']['diagnosis']}\n\n"
+        f"diagnosis from {summary['steps']} real steps:\n{summary['twin']['diagnosis']}\n"
         f"learning in the twin for\n{summary['simulated_steps']:,} simulated steps..."
     )
     yield from [picture()] * (NAMING // STRIDE)
