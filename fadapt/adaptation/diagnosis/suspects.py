@@ -21,6 +21,7 @@ from fadapt.faults.readings import own_rows
 MAX_DELAY = 25
 _COST = 6.0  # Of any one fault: a healthy robot is as likely as some hundreds of them together.
 _SIZE_COST, _RARE_COST = 2.0, 2.0
+_LIMIT_COST = 10.0  # Any limit at the log's extremes holds a noisy simulation nearer to it.
 _JOINTS_TRIED = 4
 _MASSES_VARIED = 9
 
@@ -190,7 +191,7 @@ class Lineup:
         yield self._suspect("friction", joint, friction, _RARE_COST)
         for cost, limits in self._ranges(joint):
             size = Size(limits, (0.015, 0.07), -0.05, 1.0, None)
-            yield self._suspect("rom", joint, size, cost)
+            yield self._suspect("rom", joint, size, cost + _LIMIT_COST * self._robot.noise.any())
 
     def _ranges(self, joint: int) -> Iterator[tuple[float, Callable[[float], dict[str, Any]]]]:
         """Limits are soft, so each lies some way inside the angles that the joint reached.
