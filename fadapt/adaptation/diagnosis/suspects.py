@@ -19,6 +19,7 @@ from fadapt.faults.parts import Parts
 from fadapt.faults.readings import own_rows
 
 MAX_DELAY = 25
+_USUAL_DELAYS = 1, 2, 3, 5
 _COST = 6.0  # Of any one fault: a healthy robot is as likely as some hundreds of them together.
 _SIZE_COST, _RARE_COST = 2.0, 2.0
 _LIMIT_COST = 10.0  # Any limit at the log's extremes holds a noisy simulation nearer to it.
@@ -158,7 +159,8 @@ class Lineup:
         yield self._suspect("actuator", target, stronger, _RARE_COST)
         yield self._suspect("dead", target)
         yield self._suspect("reversed", target)
-        delay = Size(_as("steps"), (self._likeliest_delay(indices),), 1, MAX_DELAY, None, 0, True)
+        delays = tuple({*_USUAL_DELAYS, self._likeliest_delay(indices)})
+        delay = Size(_as("steps"), delays, 1, MAX_DELAY, None, is_whole=True)
         yield self._suspect("delayed", target, delay)
         half = unit(self._robot.catalogue["biased"], self._parts, indices[0])  # type: ignore[arg-type]
         bias = Size(_as("offset"), (half / 4,), -2 * half, 2 * half, least=least * half / 2)
@@ -169,7 +171,8 @@ class Lineup:
         entries = [entry for i in indices for entry in self._parts.entries("actuator", i)]
         actions, delays = self._replay.actions[:, entries], np.arange(1, MAX_DELAY + 1)
         changes = actions[(self._steps - delays[:, None]).clip(0)] - actions[self._steps]
-        shares = np.einsum("dsa,sr->dar", changes, np.tanh(self._errors / 4)) ** 2
+        fresh = self._errors[1:] - self._robot.slack * self._errors[:-1]  # Less what was kept.
+        shares = np.einsum("dsa,sr->dar", changes[:, 1:], np.tanh(fresh / 4)) ** 2
         likeness = shares.max(2) / (np.square(changes).sum(1) + 1e-12)
         return int(delays[likeness.sum(1).argmax()])
 
@@ -225,7 +228,9 @@ class Lineup:
                 targets.append((getattr(usual, usual.part), together[0]))
         for target, index in targets:
             error = float(self._tolerances[index])
-            size = Size(_as("offset"), (3 * error,), -1e3, 1e3, least=error / 2 + 4 * noise[index])
+            is_angle = self._robot.observer.groups[index] == 0  # Its sign decides what touches.
+            probes = (3 * error, -3 * error) if is_angle else (3 * error,)
+            size = Size(_as("offset"), probes, -1e3, 1e3, least=error / 2 + 4 * noise[index])
             yield self._suspect("sensor_offset", target, size)
 
     def _of_bodies(self) -> Iterator[Suspect]:
