@@ -95,4 +95,3 @@ tasks:
   terminal:  # reward=terminal
     steps: 100000
     temperature: 0.04
-    action_l2: 0.3
