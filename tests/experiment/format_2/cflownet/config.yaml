@@ -55,6 +55,7 @@ algo:
   proposal_hidden:
   - 8
   proposal_gradient: weighted
+  action_l2: 0.0
   greedy: mean
   candidates: 16
   children: 5
@@ -80,6 +81,8 @@ healthy_steps: 0
 pretrain_fault:
   name: none
 checkpoint: null
+adapt: robot
+twin_steps: null
 plugins: []
 eval:
   every: 30
@@ -96,14 +99,15 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: f926ee5a684b
+  id: 92ac471a9952
 run:
   format: 2
   env: reacher
   fault: actuator
   algo: cflownet
   transfer: none
-  settings: 6a950bdd991773ca
+  adapt: robot
+  settings: 09e80f82591773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -126,6 +130,8 @@ run:
   steps: 60
   steps_taken: 60
   copies: 1
+  twin_steps: null
+  twin_copies: null
   healthy_copies: null
   healthy_steps: 0
   pretrain_fault:
@@ -180,6 +186,7 @@ run:
     proposal_hidden:
     - 8
     proposal_gradient: weighted
+    action_l2: 0.0
     greedy: mean
     candidates: 16
     children: 5

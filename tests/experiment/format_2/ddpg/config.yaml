@@ -55,7 +55,11 @@ copies: 1
 reward: dense
 transfer: none
 healthy_steps: 0
+pretrain_fault:
+  name: none
 checkpoint: null
+adapt: robot
+twin_steps: null
 plugins: []
 eval:
   every: 30
@@ -72,13 +76,14 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: c3b469b5fcdb
+  id: 062168fe440b
 run:
   format: 2
   env: reacher
   fault: actuator
   algo: ddpg
   transfer: none
+  adapt: robot
   settings: 141563e9331773ca
   fault_is_default: true
   severity: 0.5
@@ -102,8 +107,12 @@ run:
   steps: 60
   steps_taken: 60
   copies: 1
+  twin_steps: null
+  twin_copies: null
   healthy_copies: null
   healthy_steps: 0
+  pretrain_fault:
+    name: none
   reward: dense
   preset: null
   algo_settings:

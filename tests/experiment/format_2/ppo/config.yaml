@@ -37,6 +37,9 @@ algo:
   value_weight: 0.5
   entropy_weight: 0.0
   initial_std: 0.4
+  estimator: null
+  fault_estimator: null
+  estimator_lr: 0.005
   normalise_reward: true
 preset:
   name: none
@@ -46,7 +49,11 @@ copies: 1
 reward: dense
 transfer: none
 healthy_steps: 0
+pretrain_fault:
+  name: none
 checkpoint: null
+adapt: robot
+twin_steps: null
 plugins: []
 eval:
   every: 30
@@ -63,14 +70,15 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 33a997d4dab8
+  id: fe8df8284d91
 run:
   format: 2
   env: reacher
   fault: actuator
   algo: ppo
   transfer: none
-  settings: ff1a613b4b1773ca
+  adapt: robot
+  settings: a40f2b64511773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -93,8 +101,12 @@ run:
   steps: 60
   steps_taken: 60
   copies: 1
+  twin_steps: null
+  twin_copies: null
   healthy_copies: null
   healthy_steps: 0
+  pretrain_fault:
+    name: none
   reward: dense
   preset: null
   algo_settings:
@@ -127,6 +139,9 @@ run:
     value_weight: 0.5
     entropy_weight: 0.0
     initial_std: 0.4
+    estimator: null
+    fault_estimator: null
+    estimator_lr: 0.005
     normalise_reward: true
   eval:
     every: 30

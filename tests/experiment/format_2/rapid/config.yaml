@@ -78,6 +78,8 @@ healthy_steps: 0
 pretrain_fault:
   name: none
 checkpoint: null
+adapt: robot
+twin_steps: null
 plugins: []
 eval:
   every: 30
@@ -94,13 +96,14 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: a38ae6d77d15
+  id: 8f3e8ec47506
 run:
   format: 2
   env: reacher
   fault: actuator
   algo: rapid
   transfer: none
+  adapt: robot
   settings: 105b19e5f11773ca
   fault_is_default: true
   severity: 0.5
@@ -124,6 +127,8 @@ run:
   steps: 60
   steps_taken: 60
   copies: 1
+  twin_steps: null
+  twin_copies: null
   healthy_copies: null
   healthy_steps: 0
   pretrain_fault:

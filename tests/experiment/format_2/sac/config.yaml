@@ -42,6 +42,7 @@ algo:
   temperature: 0.1
   learn_temperature: true
   entropy_per_action: -0.6
+  policy_delay: 1
   target_every: 1
 preset:
   name: none
@@ -51,7 +52,11 @@ copies: 1
 reward: dense
 transfer: none
 healthy_steps: 0
+pretrain_fault:
+  name: none
 checkpoint: null
+adapt: robot
+twin_steps: null
 plugins: []
 eval:
   every: 30
@@ -68,14 +73,15 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: d75aac3f1d5e
+  id: 10aed5f06d0e
 run:
   format: 2
   env: reacher
   fault: actuator
   algo: sac
   transfer: none
-  settings: f0091cf4341773ca
+  adapt: robot
+  settings: c37f5823e31773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -98,8 +104,12 @@ run:
   steps: 60
   steps_taken: 60
   copies: 1
+  twin_steps: null
+  twin_copies: null
   healthy_copies: null
   healthy_steps: 0
+  pretrain_fault:
+    name: none
   reward: dense
   preset: null
   algo_settings:
@@ -137,6 +147,7 @@ run:
     temperature: 0.1
     learn_temperature: true
     entropy_per_action: -0.6
+    policy_delay: 1
     target_every: 1
   eval:
     every: 30

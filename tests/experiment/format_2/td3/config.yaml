@@ -56,7 +56,11 @@ copies: 1
 reward: dense
 transfer: none
 healthy_steps: 0
+pretrain_fault:
+  name: none
 checkpoint: null
+adapt: robot
+twin_steps: null
 plugins: []
 eval:
   every: 30
@@ -73,13 +77,14 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 9430721800fa
+  id: e9c5c94452fa
 run:
   format: 2
   env: reacher
   fault: actuator
   algo: td3
   transfer: none
+  adapt: robot
   settings: 8baa4f85121773ca
   fault_is_default: true
   severity: 0.5
@@ -103,8 +108,12 @@ run:
   steps: 60
   steps_taken: 60
   copies: 1
+  twin_steps: null
+  twin_copies: null
   healthy_copies: null
   healthy_steps: 0
+  pretrain_fault:
+    name: none
   reward: dense
   preset: null
   algo_settings:
