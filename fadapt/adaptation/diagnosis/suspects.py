@@ -155,7 +155,7 @@ class Lineup:
         target = indices[0] if len(indices) == 1 else "all"
         least = min(self._least, 0.5)
         yield self._suspect("actuator", target, Size(_as("scale"), (0.5,), 0.05, 1, 1.0, least))
-        stronger = Size(_as("scale"), (2.0,), 1, 10, 1.0, 2 * least)
+        stronger = Size(_as("scale"), (2.0,), 1, 10, 1.0, 4 * least)
         yield self._suspect("actuator", target, stronger, _RARE_COST)
         yield self._suspect("dead", target)
         yield self._suspect("reversed", target)
@@ -252,7 +252,7 @@ class Lineup:
             loaded.update(catalogue["mass"].locate(parts))
         for body in sorted(loaded):
             light, usual, _, heavy = (s["mass"] for s in catalogue["mass"].sizes(parts, body))
-            load = Size(_as("mass"), (usual,), 0, 5 * heavy, least=3 * light)
+            load = Size(_as("mass"), (usual,), 0, 5 * heavy, least=4 * light)
             yield self._suspect("mass", body, load, _RARE_COST)
         grip = Size(
             _as("scale"), (0.3,), 0.02, 1, 1.0, min(2 * self._robot.spreads["friction"], 0.9)
