@@ -8,6 +8,7 @@ from fadapt.analysis.cells import Cell, flatten, group, method_position, rank, s
 from fadapt.analysis.runs import Run
 
 _FAULTS = ("none", "rom", "damping", "actuator", "structural", "reversed")
+_PARTS = ("joint", "body", "actuator", "sensor")
 
 
 def pool(runs: Iterable[Run]) -> list[Cell]:
@@ -91,10 +92,14 @@ def _name_faults(family: list[Cell]) -> None:
         timing = [str(v) for k, v in each.items() if k.endswith("schedule") and v != "constant"]
         extra = timing + extra
         if not (extra or cell.standard):
-            extra = [
-                "custom" if cell["severity"] is None else f"severity {short(cell['severity'])}"
-            ]
+            size = cell["severity"]
+            extra = _targets(each) if size is None else [f"severity {short(size)}"]
         cell.fault = ", ".join([cell["fault"], *extra])
+
+
+def _targets(fault: Mapping[str, Any]) -> list[str]:
+    """What a fault without a size is aimed at, which is all that can set it apart."""
+    return [f"{key}={short(fault[key])}" for key in _PARTS if key in fault] or ["custom"]
 
 
 def _stem(cell: Cell) -> str:

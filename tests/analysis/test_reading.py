@@ -36,6 +36,11 @@ def test_different_settings_and_tasks_are_apart_and_named_by_the_difference(fold
     ]
 
 
+def test_a_fault_without_a_size_is_named_by_its_target(folder):
+    folder.add(fault={"name": "dead", "actuator": "joint0"}, fault_is_default=False)
+    assert folder.study().seeds["fault"].tolist() == ["dead, actuator=joint0"]
+
+
 def test_unequal_budgets_are_named_even_between_algorithms(folder):
     folder.add()
     folder.add(steps=20_000)
