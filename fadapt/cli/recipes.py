@@ -16,6 +16,10 @@ def env_arguments(recipe: dict[str, Any], words: Iterable[str]) -> dict[str, Any
     for word in sorted(words, key=lambda word: "." in word.partition("=")[0]):
         key, equals, _ = word.partition("=")
         group, _, setting = key.partition(".")
+        if not equals and "/" in word:
+            raise InputError(
+                f"{word} is one path too many. If a * matched several, write out the one you mean."
+            )
         if not equals or group not in groups:
             raise InputError(
                 f"Expected fault=NAME, fault.KEY=VALUE or env.KEY=VALUE, not {word!r}."

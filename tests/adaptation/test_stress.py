@@ -289,6 +289,7 @@ def test_the_command_writes_tables_a_heat_map_and_a_film(run):
         (["{run}/.."], "is not a run folder"),
         (["{run}", "--threshold", "50"], "from 0 to 1"),
         (["{run}", "steps=3"], "Expected fault=NAME"),
+        (["{run}", "{run}"], "one path too many"),
         (["{run}", "env=hopper"], "was built for"),
         (["{run}", "env=walk", "env.model=missing.xml"], "missing.xml"),
         (["{run}", "-o", "{run}/config.yaml"], "Cannot write the results"),
