@@ -1,9 +1,12 @@
 from pathlib import Path
 
 import gymnasium as gym
+import mujoco
 import numpy as np
 import pytest
 from gymnasium.envs.mujoco.mujoco_env import expand_model_path
+
+from fadapt.envs import goal_distance
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +29,26 @@ def play():
         return np.array(rows)
 
     return play
+
+
+@pytest.fixture
+def reach():
+    """Each episode's first and last distance to the goal, under damped least squares."""
+
+    def reach(env, episodes, steps, gain):
+        model, data, (motors,) = env.unwrapped.model, env.unwrapped.data, env.action_space.shape
+        tip, jacobian, firsts, lasts = model.site("fadapt:tip").id, np.zeros((3, model.nv)), [], []
+        for seed in range(episodes):
+            env.reset(seed=seed)
+            firsts.append(goal_distance(env))
+            for _ in range(steps):
+                mujoco.mj_jacSite(model, data, jacobian, None, tip)
+                arm, way = jacobian[:, :motors], data.mocap_pos[0] - data.site_xpos[tip]
+                env.step(gain * arm.T @ np.linalg.solve(arm @ arm.T + 1e-3 * np.eye(3), way))
+            lasts.append(goal_distance(env))
+        return firsts, lasts
+
+    return reach
 
 
 @pytest.fixture

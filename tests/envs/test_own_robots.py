@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fadapt.cli.commands import describe
-from fadapt.envs import goal_distance, make_env, recipe
+from fadapt.envs import make_env, recipe
 from fadapt.envs.tasks.reach import ARM
 from fadapt.envs.tasks.walk import GO1
 from fadapt.errors import InputError
@@ -286,19 +286,11 @@ def test_bad_settings_are_refused(task, options, message):
         (GRIPPER, {}, "tool", 6),
     ],
 )
-def test_a_textbook_controller_reaches_the_goals_of_any_arm(edits, options, site, motors):
+def test_a_textbook_controller_reaches_the_goals_of_any_arm(edits, options, site, motors, reach):
     env = make_env("reach", model=edited(ARM, *edits), max_episode_steps=200, **options)
     assert (env.get_wrapper_attr("guesses")["site"], env.action_space.shape) == (site, (motors,))
     model, data = env.unwrapped.model, env.unwrapped.data
-    tip, jacobian, firsts, lasts = model.site("fadapt:tip").id, np.zeros((3, model.nv)), [], []
-    for seed in range(5):
-        env.reset(seed=seed)
-        firsts.append(goal_distance(env))
-        for _ in range(75):
-            mujoco.mj_jacSite(model, data, jacobian, None, tip)
-            arm, way = jacobian[:, :motors], data.mocap_pos[0] - data.site_xpos[tip]
-            env.step(5 * arm.T @ np.linalg.solve(arm @ arm.T + 1e-3 * np.eye(3), way))
-        lasts.append(goal_distance(env))
+    firsts, lasts = reach(env, episodes=5, steps=75, gain=5)
     assert np.mean(firsts) > 0.2 and max(lasts) < 0.01
     assert data.qpos[6:] == pytest.approx(model.key_qpos[0, 6:], abs=2e-3)  # The fingers stay.
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fadapt.cli.commands import describe
-from fadapt.envs import description, goal_distance, make_env, recipe
+from fadapt.envs import description, make_env, recipe
 from fadapt.envs.spaces import Spaces
 from fadapt.errors import InputError
 
@@ -310,18 +310,9 @@ def test_a_robot_cannot_walk_off_a_small_floor(shape, added):
     ],
     ids=["seven joints", "mimic gripper", "lone jaw", "slide", "gantry"],
 )
-def test_an_arm_runs_in_few_substeps_and_can_reach_its_goals(text, site, motors):
+def test_an_arm_runs_in_few_substeps_and_can_reach_its_goals(text, site, motors, reach):
     env = made(text, "reach", max_episode_steps=200)
-    found, model, data = env.unwrapped.guesses, env.unwrapped.model, env.unwrapped.data
+    found = env.unwrapped.guesses
     assert (found["site"], len(found["motors"]), found["substeps"]) == (site, motors, 4)
-    tip, jacobian = model.site("fadapt:tip").id, np.zeros((3, model.nv))
-    firsts, lasts = [], []
-    for seed in range(3):
-        env.reset(seed=seed)
-        firsts.append(goal_distance(env))
-        for _ in range(100):
-            mujoco.mj_jacSite(model, data, jacobian, None, tip)
-            own, way = jacobian[:, :motors], data.mocap_pos[0] - data.site_xpos[tip]
-            env.step(4 * own.T @ np.linalg.solve(own @ own.T + 1e-3 * np.eye(3), way))
-        lasts.append(goal_distance(env))
+    firsts, lasts = reach(env, episodes=3, steps=100, gain=4)
     assert np.mean(firsts) > 0.1 and np.median(lasts) < 0.01  # A limit can trap this controller.
