@@ -149,7 +149,8 @@ def _by_seed(runs: list[Run], text: str) -> list[Run]:
 
 
 def _by_folder(runs: list[Run], text: str) -> list[Run]:
-    patterns = [f"{each.removeprefix('./').rstrip('/')}/*" for each in text.split(",")]
+    literal = text.replace("[", "[[]")  # Only * and ? are wildcards.
+    patterns = [f"{each.removeprefix('./').rstrip('/')}/*" for each in literal.split(",")]
     if not (kept := [r for r in runs if any(fnmatchcase(f"{r.folder}/", p) for p in patterns)]):
         raise InputError(f"No such run is in {text!r}. One is in {runs[0].folder!r}.")
     return kept

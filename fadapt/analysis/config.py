@@ -1,8 +1,9 @@
 """What a user may choose about a report, from Python, the command or a YAML file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,8 +68,8 @@ def _checked(given: Mapping[Any, Any]) -> dict[str, Any]:
         key = "colours" if spelling == "colors" else spelling
         if key not in keys:
             raise unknown("choice", key, keys)
-        if value is not None and value not in ([], ()):
-            with within(key):
+        with within(key):
+            if value is not None and _listed(value):
                 chosen[key] = _READERS.get(key, _entries)(value)
     return chosen
 
@@ -85,12 +86,20 @@ def _text(value: Any) -> str:
 def _selector(entry: Any) -> str:
     """`{algo: [sac, ppo], seed: 0-4}` is another way to write `algo=sac,ppo seed=0-4`."""
     if isinstance(entry, Mapping):
-        entry = " ".join(f"{k}={','.join(map(short, _listed(v)))}" for k, v in entry.items())
+        entry = " ".join(f"{k}={','.join(map(_spelt, _listed(v)))}" for k, v in entry.items())
     return _text(entry)
 
 
+def _spelt(value: Any) -> str:
+    """Whole numbers stay whole, since a seed cannot be written as 1k."""
+    return str(value) if isinstance(value, int) else short(value)
+
+
 def _listed(value: Any) -> list[Any]:
-    values = list(value) if isinstance(value, list | tuple | range) else [value]
+    """Any collection will do, such as the array that a table's `unique` gives."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    several = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
+    values = list(islice(value, MOST_ENTRIES + 1)) if several else [value]
     if len(values) > MOST_ENTRIES:
         raise InputError(f"there are more than the limit of {MOST_ENTRIES} entries.")
     return values

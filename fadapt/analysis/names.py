@@ -99,7 +99,8 @@ def _name_faults(family: list[Cell]) -> None:
 
 def _targets(fault: Mapping[str, Any]) -> list[str]:
     """What a fault without a size is aimed at, which is all that can set it apart."""
-    return [f"{key}={short(fault[key])}" for key in _PARTS if key in fault] or ["custom"]
+    several = "+".join(short(fault[key]) for key in fault if key.partition(".")[2].endswith(_PARTS))
+    return [f"{key}={short(fault[key])}" for key in _PARTS if key in fault] or [several or "custom"]
 
 
 def _stem(cell: Cell) -> str:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
@@ -40,6 +41,7 @@ def shown(study, *columns):
         ("algo=sac fault=rom,damping", 8),
         ("ALGO = sac, transfer=none", 6),
         ({"algo": ["ppo", "sac"], "fault": "rom", "seed": 1}, 3),
+        ({"algo": {"ppo"}, "fault": np.array(["rom"]), "seed": np.array([1, 1000])}, 1),
         (["hopper", "rom seed=0-0"], 5),
         ("steps=0.4k algo.lr=1e-3 algo.hidden=[64, 64] preset=null", 16),
     ],
@@ -52,6 +54,12 @@ def test_runs_are_chosen_by_their_folder(runs):
     first = min(path.name for path in runs.glob("*") if path.name != "report")
     assert len(Study(runs, runs=f"folder={first}/").seeds) == 2
     assert len(Study(runs, runs="folder=*/seed_1").seeds) == 8
+
+
+def test_brackets_in_a_folders_name_are_text(folder):
+    for name, seed in (("try[1]", 0), ("try1", 1)):
+        folder.add(seed=seed).parent.rename(folder.root / name)
+    assert list(Study(folder.root, runs="folder=try[1]").seeds["seed"]) == [0]
 
 
 def test_choosing_changes_no_number(runs):

@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from fadapt.analysis.cells import ALGORITHMS
+from fadapt.analysis.plots import style
 from fadapt.analysis.plots.looks import COLOURS, PALETTE
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -119,3 +120,12 @@ def test_a_figures_data_are_what_it_draws(folder):
     (row,) = study.plots["falls-reacher"].data[["final_falls_low", "final_falls"]].to_numpy()
     assert list(row) == list(study.figure("falls-reacher").axes[0].lines[0].get_xdata()[:2])
     assert row[1] == 0.25
+
+
+@pytest.mark.parametrize("room", [0.6, 0.8, 1.0, 1.2])
+def test_a_long_name_parts_at_its_joints(room):
+    name = "reversed, actuator=RR_thigh_joint"
+    lines = style.text(name, room).split("\n")
+    assert len(lines) > 1 and all(line[-1] in ",=_" for line in lines[:-1])
+    assert "".join(lines).replace(" ", "") == name.replace(" ", "")
+    assert max(map(style.length, lines)) <= room

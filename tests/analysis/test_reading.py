@@ -41,6 +41,12 @@ def test_a_fault_without_a_size_is_named_by_its_target(folder):
     assert folder.study().seeds["fault"].tolist() == ["dead, actuator=joint0"]
 
 
+def test_two_faults_at_once_are_named_by_their_targets(folder):
+    faults = [{"name": "dead", "actuator": "hip"}, {"name": "locked", "joint": "knee"}]
+    folder.add(fault={"name": "dead+locked", "faults": faults}, fault_is_default=False)
+    assert list(Study(folder.root).seeds["fault"]) == ["dead+locked, hip+knee"]
+
+
 def test_unequal_budgets_are_named_even_between_algorithms(folder):
     folder.add()
     folder.add(steps=20_000)

@@ -1,5 +1,6 @@
 """The size and type that all figures share, so that they go into a paper as they are."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -103,10 +104,19 @@ def text(label: str, room: float, lines: int = 5) -> str:
     letters = len(label)
     while length(wrapped) > room and letters > 4:
         letters = max(4, min(letters - 1, int(1.1 * len(label) * room / length(label))))
-        wrapped = fill(label, letters, max_lines=lines, placeholder="…")
+        wrapped = _wrapped(label, letters, lines)
         if wrapped == "…":  # A first word that is too long for a line of its own.
             wrapped = label[: letters - 1] + "…"
     return wrapped.replace("$", r"\$")
+
+
+def _wrapped(label: str, letters: int, lines: int) -> str:
+    """A word that is too long for a line parts at its joints, as `joint=FR_calf` does."""
+    words = (re.sub("[=_+/]", "\\g<0>\t", w) if len(w) > letters else w for w in label.split(" "))
+    tabs: Any = {"expand_tabs": False, "replace_whitespace": False}  # Each is a place to part.
+    return fill(" ".join(words), letters, max_lines=lines, placeholder="…", **tabs).replace(
+        "\t", ""
+    )
 
 
 class Picture(Figure):
