@@ -1,7 +1,7 @@
 """Between an environment's spaces and the flat vectors and [-1, 1] actions that agents use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -45,6 +45,12 @@ class Spaces:
     """Whether the task's own reward comes only at the end of an episode."""
     motor_columns: list[list[int]] = field(default_factory=list, compare=False)
     """Each motor's own entries of the observation, if the privileged values end with its harm."""
+
+    def unlike(self, other: "Spaces") -> str:
+        """The first two of its settings that differ from those of `other`, for a message."""
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        differing = [f"{key}={own[key]}" for key in own if own[key] != getattr(other, key)]
+        return " and ".join(differing[:2])
 
     @staticmethod
     def of(

@@ -212,8 +212,11 @@ def make_job(config: Mapping[str, Any]) -> Job:
 
     earlier = healthy.recipe["env"] if healthy else own.env if own else {}
     inherited_env = earlier if earlier.get("name") == options.env["name"] else {}
-    env = _make_env(inherited_env | options.env, options.fault)
+    advice = own.advice(algo, options.env["name"]) if own else ""
+    env = _make_env(inherited_env | options.env, options.fault, advice)
     spaces, recipe = agent.spaces_of(env), _plain(envs.recipe(env))
+    if own:
+        own.check_spaces(spaces, options.env["name"])
     copies = options.copies or (1 if parts and not in_twin else spaces.copies)
     agent = agent.of(healthy.algo_settings) if healthy else agent.resolved(spaces, copies)
     default_steps = agent.phase_budget(spaces, copies, adapting=bool(parts))
@@ -274,7 +277,8 @@ def _agent_config(
     if options.reward and settings.setdefault("reward", options.reward) != options.reward:
         raise InputError("reward and algo.reward are one setting, but were given two values.")
     if own and own.shared["algo"] != algo:
-        raise InputError(f"{own.path} holds a {own.shared['algo']} agent, but algo is {algo}.")
+        mismatch = f"{own.path} holds a {own.shared['algo']} agent, but algo is {algo}."
+        raise InputError(mismatch + own.advice(algo, options.env["name"]))
     if own and not preset:
         settings = own.shared["settings"] | settings
     return registry.config_class(algo).preset(preset, **settings)
@@ -288,13 +292,13 @@ def _healthy_phase(config: Mapping[str, Any], options: ExperimentConfig) -> Job:
     return make_job({**config, **phase, "steps": budget})
 
 
-def _make_env(settings: dict[str, Any], fault: Any) -> Any:
+def _make_env(settings: dict[str, Any], fault: Any, advice: str) -> Any:
     if "fault" in settings:
         raise InputError("Give the fault as fault=NAME, not as env.fault.")
     try:
         return envs.make_env(**settings, fault=fault)
     except InputError as error:
-        raise NoSuchRobot(error) from error
+        raise NoSuchRobot(f"{error}{advice}") from error
 
 
 def with_healthy_phases(jobs: list[Job]) -> list[Job]:

@@ -4,13 +4,14 @@ import math
 import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
 
 from fadapt.agents import registry
-from fadapt.agents.base import Agent, load
+from fadapt.agents.base import Agent
+from fadapt.agents.checkpoint import Checkpoint
 from fadapt.envs import make_env
 from fadapt.errors import InputError
 from fadapt.experiment import saving
@@ -181,9 +182,13 @@ def new_agent(job: Job, seeds: tuple[int, ...], device: str) -> Agent:
 
 
 def hand_over(job: Job, agent: Agent) -> None:
+    agent.inherit(_earlier_phase(job, agent.seeds), job.parts)
+
+
+def _earlier_phase(job: Job, seeds: Sequence[int]) -> Checkpoint:
     if job.checkpoint:
         job.checkpoint.check_unchanged()
-    agent.inherit(saving.read_stack([job.source(s) for s in agent.seeds], agent.seeds), job.parts)
+    return saving.read_stack([job.source(seed) for seed in seeds], seeds)
 
 
 def begin(job: Job, seed: int) -> dict[str, Any]:
@@ -207,14 +212,22 @@ def conclude(job: Job, seed: int, results: dict[str, Any]) -> dict[str, Any]:
 
 def _healthy_return(job: Job, seed: int) -> float | None:
     """What the policy earned on the healthy robot, whatever it was trained on."""
-    if not job.healthy or (run := job.healthy.run(seed)).status != "finished":
+    if job.healthy:
+        if (run := job.healthy.run(seed)).status != "finished":
+            return None
+        if job.healthy.fault == "none":
+            return run.summary()["final_return"]
+        if run.damage():
+            return None
+    elif not job.checkpoint:
         return None
-    if job.healthy.fault == "none":
-        return run.summary()["final_return"]
-    if run.damage():
+    try:
+        earlier = _earlier_phase(job, (seed,))
+    except (InputError, OSError):  # It has gone or changed since, which must not cost this run.
         return None
+    agent = registry.agent_class(job.algo).from_checkpoint(earlier, "cpu")
     robot, config = partial(make_env, **job.recipe["env"]), job.evaluation
-    result = evaluate(load(run.path, "cpu"), robot, config.final_episodes, config.first_seed)
+    result = evaluate(agent, robot, config.final_episodes, config.first_seed)
     return _number(fmean(result.returns[0]))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fadapt.agents.configs import PARTS, with_normalisers
+from fadapt.envs.spaces import Spaces
 from fadapt.errors import InputError, unknown
 from fadapt.experiment.folders import RunFolder
 
@@ -74,6 +75,20 @@ class OwnCheckpoint:
         run = RunFolder(path.parent)
         env = _task_of(run) if path == run.checkpoint else {}
         return OwnCheckpoint(path, _file_digest(path), shared, env)
+
+    def advice(self, algo: str, env: str) -> str:
+        """What to type in place of this algorithm and robot, as far as that is known."""
+        names = ("algo", self.shared["algo"], algo), ("env", self.env.get("name", env), env)
+        words = " ".join(f"{key}={own}" for key, own, given in names if own != given)
+        return words and f" For this checkpoint, give {words}."
+
+    def check_spaces(self, spaces: Spaces, env: str) -> None:
+        if (own := Spaces(**self.shared["spaces"])) != spaces:
+            usual = " Give the env=NAME and the env.KEY settings that it was trained with."
+            raise InputError(
+                f"{self.path} was trained on {own.unlike(spaces)}, but env={env} has "
+                f"{spaces.unlike(own)}.{self.advice(self.shared['algo'], env) or usual}"
+            )
 
     def check_unchanged(self) -> None:
         if self.path.is_file() and _file_digest(self.path) != self.digest:

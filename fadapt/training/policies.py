@@ -22,7 +22,10 @@ def check_spaces(agent: Agent, env: AnyEnv, acting_only: bool = False) -> None:
     if acting_only:
         found = replace(found, privileged=own.privileged)
     if found != own:
-        raise InputError(f"The agent was built for {own}, but this environment has {found}.")
+        raise InputError(
+            f"The agent was built for {own.unlike(found)}, but this environment has "
+            f"{found.unlike(own)}."
+        )
 
 
 class AgentPolicy:

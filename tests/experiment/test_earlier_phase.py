@@ -1,5 +1,6 @@
 """What the phase before a transfer trains on, and what the phase after it takes over."""
 
+import json
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import fadapt
 from fadapt.agents import PPO
 from fadapt.cli.configs import Command
 from fadapt.cli.launching import jobs_of
+from fadapt.envs import recipe
 from fadapt.errors import InputError
 
 
@@ -59,7 +61,26 @@ def test_a_checkpoints_task_holds_unless_the_user_says_otherwise(lab, tmp_path):
     assert job_of("", config_path=str(after["folder"])).run(0).path == after["folder"]
 
     beside = shutil.copy(run["folder"] / "checkpoint.safetensors", run["folder"] / "other")
-    assert "noise" not in job_of(f"{line} checkpoint={beside}").recipe["env"]
+    assert "noise" not in job_of(f"{line} checkpoint={beside} env.history=3").recipe["env"]
+
+
+def test_a_checkpoint_of_another_algorithm_or_robot_says_what_to_type(tmp_path):
+    env = fadapt.make_env("hopper")
+    PPO(env, hidden=[8], device="cpu").save(tmp_path / "checkpoint.safetensors")
+    line = f"transfer=all checkpoint={tmp_path}"
+    with pytest.raises(InputError, match=r"action_shape=\[3\].*env=reacher has.*Give the env=NAME"):
+        job_of(f"{line} algo=ppo")
+
+    (tmp_path / "config.yaml").write_text(json.dumps({"run": {"recipe": recipe(env)}}))
+    for given, wanted in [
+        ("", "algo=ppo env=hopper"),
+        ("env=hopper", "algo=ppo"),
+        ("algo=ppo", "env=hopper"),
+        ("algo=ppo fault=dead fault.actuator=leg_joint", "env=hopper"),
+    ]:
+        with pytest.raises(InputError, match=rf"give {wanted}\.$"):
+            job_of(f"{line} {given}")
+        assert job_of(f"{line} {given} {wanted}").label.startswith("env=hopper")
 
 
 def test_one_walking_robot_gets_minutes_and_not_hours():

@@ -157,6 +157,8 @@ def test_starting_from_the_users_checkpoint(lab, tmp_path):
     lab.train(line, algo=None)
     frozen = fadapt.evaluate(agent, env, 2).returns.mean()
     assert [run["initial_return"] for run in lab.runs()] == pytest.approx([frozen] * 2)
+    healthy = fadapt.evaluate(agent, fadapt.make_env("reacher"), 2).returns.mean()
+    assert [run["healthy_return"] for run in lab.runs()] == pytest.approx([healthy] * 2)
     assert "holds a sac agent" in lab.train(f"{line} algo=td3", None, status=2).err
     assert "fits these settings" in lab.train(f"{line} algo.hidden=[8]", None, status=2).err
     SAC(env, 10, device="cpu", hidden=[7], activation="tanh").save(file)
@@ -170,6 +172,7 @@ def test_starting_from_a_folder_of_runs(lab, other):
     lab.train(f"transfer=all checkpoint={folder} steps=3 seed=0-1")
     started = [run["initial_return"] for run in lab.runs(healthy_steps=50)]
     assert started == pytest.approx([run["final_return"] for run in other.runs()])
+    assert [run["healthy_return"] for run in lab.runs()] == pytest.approx(started)
     assert "seed_2" in lab.train(f"transfer=all checkpoint={folder} seed=2", status=2).err
 
 
