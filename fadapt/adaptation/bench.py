@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from copy import copy
+from functools import partial
 from math import ceil
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.mujoco import MujocoEnv
 
+from fadapt.adaptation.forking import forked_map
+from fadapt.adaptation.given import only_seed
 from fadapt.agents.base import Agent
 from fadapt.envs import clock, set_clock
 from fadapt.envs.idle import idle_return
@@ -20,6 +24,7 @@ from fadapt.envs.observations import named
 from fadapt.envs.tasks.single import TaskEnv
 from fadapt.envs.vector.batch import dangles
 from fadapt.envs.vector.interface import Copies
+from fadapt.envs.vector.physics import threads
 from fadapt.envs.vector.plain import PlainCopies
 from fadapt.envs.vector.source import Source
 from fadapt.errors import InputError
@@ -48,10 +53,8 @@ class Bench:
                 f"A stress test breaks copies of the environment, but this one cannot be copied: "
                 f"{source.why_only_one}. Give a function that makes a new, independent one."
             )
-        if isinstance(policy, Agent) and len(policy.seeds) > 1:
-            raise InputError(
-                f"The agent holds the seeds {policy.seeds}. Choose one with --seed or select."
-            )
+        if isinstance(policy, Agent):
+            only_seed(policy.seeds)
         kind = AgentPolicy if isinstance(policy, Agent) else UserPolicy
         self.policy: Policy = kind(policy, env)
         layer = next(iter(wrappers(env, FaultyEnv)), None)
@@ -88,7 +91,8 @@ class Bench:
         """Whether the model has room for it. Only changing a link's shape may need a new model."""
         try:
             if isinstance(fault, LinkFault):
-                self.robot(fault)
+                with self.source.briefly():
+                    self.robot(fault)
         except InputError as error:
             warnings.warn(f"Cells of {fault.name} are left out: {error}", stacklevel=1)
             return False
@@ -114,16 +118,31 @@ class Bench:
         most = BATCHED_COPIES if self.source.batches else PLAIN_COPIES
         groups = _groups(faults, 1 if self._policy_remembers(seeds) else most)
         result = Evaluation.empty(len(faults), len(seeds))
-        for rows in groups:
-            with ExitStack() as cleanup:
-                copies = self._copies([faults[row] for row in rows], cleanup)
-                every = np.arange(copies.count)
-                for turn in range(len(seeds)):
-                    # Copies play different episodes, so that a policy can show it takes batches.
-                    episodes = (every + turn) % len(seeds)
-                    starts, cells = seeds.start + episodes, (rows, episodes)
-                    play(self.policy, copies, every, starts, every, len(every), result, cells)
-                    count(len(every))
+        work = partial(self._play_group, seeds)
+        pieces = [[faults[row] for row in rows] for rows in groups]
+        with closing(forked_map(work, pieces, self._processes())) as played:
+            for rows, part in zip(groups, played, strict=True):
+                for name, values in vars(part).items():
+                    getattr(result, name)[rows] = values
+                count(part.returns.size)
+        return result
+
+    def _processes(self) -> int:
+        """Gymnasium's robots step on one core. Only what is known to survive a fork gets more."""
+        policy, source = self.policy, self.source
+        on_cpu = isinstance(policy, AgentPolicy) and policy.agent.device.type == "cpu"
+        plain = isinstance(source.first.unwrapped, MujocoEnv) and not source.why_not_copyable
+        return threads() if on_cpu and plain else 1
+
+    def _play_group(self, seeds: range, faults: Sequence[Fault | None]) -> Evaluation:
+        result = Evaluation.empty(len(faults), len(seeds))
+        with ExitStack() as cleanup:
+            copies, every = self._copies(faults, cleanup), np.arange(len(faults))
+            for turn in range(len(seeds)):
+                # Copies play different episodes, so that a policy can show it takes batches.
+                episodes = (every + turn) % len(seeds)
+                starts, cells = seeds.start + episodes, (every, episodes)
+                play(self.policy, copies, every, starts, every, len(every), result, cells)
         return result
 
     def _policy_remembers(self, seeds: range) -> bool:
@@ -139,6 +158,7 @@ class Bench:
             copies: Copies = self.source.batches(len(faults), faults=each)
             copies.set_clock(np.arange(len(faults)), clock(self.source.first), 0)
             return copies
+        cleanup.enter_context(self.source.briefly())
         robots = [self.robot(fault) for fault in faults]
         for robot in robots:
             cleanup.enter_context(measuring(robot))

@@ -13,8 +13,9 @@ from tqdm.auto import tqdm
 
 from fadapt.adaptation.bench import Bench
 from fadapt.adaptation.cases import Case, Names, list_cases
+from fadapt.adaptation.given import as_env
 from fadapt.agents.base import Agent
-from fadapt.envs import make_env, video
+from fadapt.envs import video
 from fadapt.envs.state import episode_steps
 from fadapt.envs.vector.source import Source
 from fadapt.errors import InputError
@@ -105,12 +106,7 @@ def film_worst_case(
 
 @contextmanager
 def _bench(policy: Any, env: Any, options: dict[str, Any]) -> Iterator[Bench]:
-    if options and not isinstance(env, str):
-        raise InputError(
-            f"Options such as {next(iter(options))!r} go with a robot's name. "
-            "This environment is made already: give them to make_env."
-        )
-    source = Source(make_env(env, **options) if isinstance(env, str) else env)
+    source = Source(as_env(env, options))
     with closing(source), standard_conditions() if isinstance(policy, Agent) else one_thread():
         yield Bench(policy, source)
 

@@ -194,6 +194,33 @@ def test_our_agents_and_stable_baselines_models_on_a_plain_gymnasium_robot():
         np.testing.assert_allclose(table.loc[[0, 4], ["return", "falls"]], expected)
 
 
+def test_the_table_is_the_same_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr("fadapt.adaptation.bench.PLAIN_COPIES", 2)
+    agent, tables = SAC(fadapt.make_env("hopper"), hidden=[8], device="cpu"), []
+    options = {"faults": ["noisy", "bent"], "targets": "leg*", "max_episode_steps": 10}
+    for cores in "13":
+        monkeypatch.setenv("FADAPT_PHYSICS_THREADS", cores)
+        tables.append(stress(agent, "hopper", **options))
+    assert tables[0]["return"].nunique() > 6
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_environments_from_a_function_are_closed_group_by_group(monkeypatch):
+    monkeypatch.setattr("fadapt.adaptation.bench.PLAIN_COPIES", 2)
+    changes = []
+
+    class Counted(gym.Wrapper):
+        def close(self):
+            changes.append(-1)
+
+    def make():
+        changes.append(1)
+        return Counted(gym.make("Pendulum-v1", max_episode_steps=2))
+
+    table = stress(lambda _: np.zeros(1), make, episodes=1)
+    assert len(table) > 50 and np.cumsum(changes).max() < 8
+
+
 def test_a_policy_with_a_memory_plays_one_episode_at_a_time():
     class Smoothed:
         action = np.zeros(2, np.float32)
@@ -228,9 +255,9 @@ def test_bad_input_is_refused(policy, options, cause):
 
 def test_an_agent_of_another_size_or_of_several_seeds_is_refused():
     env = fadapt.make_env()
-    with pytest.raises(InputError, match="was built for"):
+    with pytest.raises(InputError, match=r"for action_shape=\[2\].* has action_shape=\[3\]"):
         stress(SAC(env, hidden=[8], device="cpu"), "hopper")
-    with pytest.raises(InputError, match=r"seeds \[0, 1\]"):
+    with pytest.raises(InputError, match=r"seeds \[0, 1\].*select\(0\)"):
         stress(SAC(env, [0, 1], hidden=[8], device="cpu"), env)
     with pytest.raises(InputError, match="give them to make_env"):
         stress(reaching, env, history=2)
@@ -280,6 +307,15 @@ def test_the_command_writes_tables_a_heat_map_and_a_film(run):
     red, green, blue = iio.imread(run / "stress/worst_case.gif", index=0)[..., :3].T.astype(int)
     marked = (red > 170) & (green < 110) & (blue < 30)
     assert not marked[:360].any() and marked[360:].sum() > 30
+
+
+def test_a_narrower_test_keeps_the_earlier_one(run, monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "osmesa")
+    for targets in ("FR_*", "FR_hip*", "FR_hip*"):
+        main([str(run), "--faults", "dead", "--targets", targets, "--episodes", "1", "--no-video"])
+    found = {file.parent.name: len(pd.read_csv(file)) for file in run.glob("*/stress.csv")}
+    assert found == {"stress_1": 4, "stress": 2}
+    assert len(list(run.glob("stress_1/*"))) == len(list(run.glob("stress/*"))) == 4
 
 
 @pytest.mark.parametrize(

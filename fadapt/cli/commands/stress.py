@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -15,6 +16,7 @@ from fadapt.files import write_atomically
 from fadapt.settings import EvalConfig, Fraction, checked
 
 SHOWN = 12  # breaking points
+FILES = "stress.csv", "breaking_points.csv", "heat_map.png", "heat_map.pdf", "worst_case.gif"
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -62,7 +64,7 @@ def _stress(given: argparse.Namespace) -> None:
     chosen = {key: getattr(given, key) for key in ("faults", "targets", "episodes", "first_seed")}
     table = stress_test(agent, robot, **chosen, **options)
     points = breaking_points(table, given.threshold)
-    _write(table, points, output)
+    _write(table, points, output, keep_earlier=not given.output)
     print(_summary(table, points))
     film = output / "worst_case.gif"
     film.unlink(missing_ok=True)  # It would be of another test than the tables.
@@ -74,17 +76,34 @@ def _stress(given: argparse.Namespace) -> None:
     print(f"Wrote {output}")
 
 
-def _write(table: Any, points: Any, output: Path) -> None:
+def _write(table: Any, points: Any, output: Path, keep_earlier: bool) -> None:
     from fadapt.analysis.formats import to_csv
     from fadapt.analysis.plots.heat_map import heat_map
 
     table = table.assign(spec=table["spec"].map(json.dumps))
-    for name, each in (("stress", table), ("breaking_points", points.fillna({"settings": ""}))):
-        write_atomically(output / f"{name}.csv", to_csv(each).encode("utf-8-sig"))
+    cases, weakest = (
+        to_csv(t).encode("utf-8-sig") for t in (table, points.fillna({"settings": ""}))
+    )
+    file = output / "stress.csv"
+    if keep_earlier and file.is_file() and file.read_bytes() != cases:
+        _set_aside(output)
+    write_atomically(file, cases)
+    write_atomically(output / "breaking_points.csv", weakest)
     figure = heat_map(table)
     figure.freeze()
     for kind in ("png", "pdf"):
         write_atomically(output / f"heat_map.{kind}", figure.encode(kind))
+
+
+def _set_aside(output: Path) -> None:
+    """A second, narrower test must not cost the results of the first."""
+    places = (output.with_name(f"{output.name}_{number}") for number in count(1))
+    aside = next(place for place in places if not place.exists())
+    aside.mkdir()
+    for name in FILES:
+        with suppress(FileNotFoundError):
+            (output / name).rename(aside / name)
+    print(f"Moved the earlier test to {aside}")
 
 
 def _summary(table: Any, points: Any) -> str:

@@ -81,9 +81,18 @@ class Source:
             )
         return as_copies([self.first, *(self.another() for _ in range(count - 1))])
 
-    def close(self) -> None:
-        """Close what the function made."""
-        while self._made:
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """What the function makes within this block is closed at its end."""
+        earlier = len(self._made)
+        try:
+            yield
+        finally:
+            self.close(earlier)
+
+    def close(self, keep: int = 0) -> None:
+        """Close what the function made, but for the first `keep`."""
+        while len(self._made) > keep:
             self._made.pop().close()
 
 
