@@ -7,8 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from fadapt.adaptation.diagnosis import UnexplainedLog
-from fadapt.adaptation.diagnosis.episodes import MIN_STEPS
-from fadapt.adaptation.diagnosis.logs import load_log, save_log
+from fadapt.adaptation.diagnosis.logs import check_length, load_log, save_log
 from fadapt.adaptation.diagnosis.nominal import nominal
 from fadapt.adaptation.twin.recording import record_robot
 from fadapt.adaptation.twin.recovery import Recovery, choose, learner_from
@@ -28,15 +27,12 @@ _OF_THE_ROBOT = ("seed", "step", "severity", "eval_")
 
 def check_twin(job: Job) -> None:
     """Refuse what could not be diagnosed, before the phase that comes first is trained."""
-    if job.steps < MIN_STEPS:
-        raise InputError(
-            f"adapt=twin needs at least {MIN_STEPS} real steps to tell a fault, not {job.steps}."
-        )
     with closing(make_env(**job.recipe["env"])) as healthy:
         try:
             nominal(healthy)
         except InputError as error:
             raise InputError(f"adapt=twin cannot make a twin of {job.env}. {error}") from None
+        check_length(job.steps, healthy, "With adapt=twin, steps counts real steps. It")
 
 
 class TwinRun(Session):

@@ -1,5 +1,6 @@
 """Logs on disk, and the command that reads them."""
 
+import re
 import subprocess
 import sys
 
@@ -90,6 +91,41 @@ def test_a_saved_log_comes_back_in_order(tmp_path, name):
         np.testing.assert_array_equal(retaken.astype(np.float32), taken)
 
 
+@pytest.mark.parametrize(
+    ("episodes", "cause"),
+    [
+        ([], "needs an episode"),
+        ((np.zeros((3, 2)), np.zeros((2, 1))), "Episode 0 is not a pair"),
+        ([*EXPECTED, ([[1], [2]], [[3]])], "Episode 2: its observations have a width of 1"),
+        ([([["=1+1"], ["b"]], [[1]])], "not rows of numbers"),
+        ([(np.zeros((2, 2, 2)), [[1]])], r"shape \(2, 2, 2\)"),
+    ],
+)
+def test_what_is_no_log_does_not_replace_one(tmp_path, episodes, cause):
+    (tmp_path / "log.csv").write_text(CLEAN)
+    with pytest.raises(InputError, match=cause):
+        save_log(tmp_path / "log.csv", episodes)
+    assert (tmp_path / "log.csv").read_text() == CLEAN
+
+
+def test_one_motors_actions_may_be_a_flat_list(tmp_path):
+    save_log(tmp_path / "log.csv", [(seen, np.ravel(taken)) for seen, taken in EXPECTED])
+    assert read(tmp_path, (tmp_path / "log.csv").read_text()) == EXPECTED
+
+
+@pytest.mark.parametrize("robot", ["reacher", "go1"])
+def test_the_longest_log_that_may_be_recorded_can_be_read(robot, tmp_path, monkeypatch):
+    monkeypatch.setattr(logs, "MAX_LOG_BYTES", 100_000)
+    env = fadapt.make_env(robot)
+    with pytest.raises(InputError, match="at most") as refusal:
+        logs.check_length(1000, env, "steps")
+    most = int(re.search(r"at most (\d+)", str(refusal.value))[1])
+    logs.check_length(most, env, "steps")
+    save_log(tmp_path / "log.csv", record(None, env, most))
+    assert sum(len(taken) for _, taken in load_log(tmp_path / "log.csv")) == most
+    assert (tmp_path / "log.csv").stat().st_size > 50_000
+
+
 def test_an_archive_may_hold_one_episode_or_a_stack(tmp_path):
     seen, taken = np.arange(24.0).reshape(2, 4, 3), np.ones((2, 3, 1))
     np.savez(tmp_path / "one.npz", observations=seen[1], actions=taken[1])
@@ -123,13 +159,14 @@ def test_the_command_records_a_log_names_its_fault_and_writes_it_for_training(tm
     assert injection.fault.scale == pytest.approx(0.4, abs=0.005)
     for words, cause in [
         (["reacher", log, "--record", "60"], "exists already"),
+        (["reacher", log + "x", "--record", "10000000"], "--record must be .* at most"),
         (["reacher", log, "fault=dead"], "not told the fault"),
         (["hopper", log], "actions have a width of 2"),
         (["reacher", log + "x"], "No such file"),
     ]:
         with pytest.raises(SystemExit, match="2"):
             main(words)
-        assert cause in capsys.readouterr().err
+        assert re.search(cause, capsys.readouterr().err)
 
 
 def test_the_function_outlives_the_import_of_the_module_and_needs_no_torch():

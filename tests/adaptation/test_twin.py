@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -10,7 +11,7 @@ import fadapt
 from fadapt.adaptation.diagnosis import UnexplainedLog
 from fadapt.adaptation.twin import recovery
 from fadapt.adaptation.twin.recording import record_robot
-from fadapt.adaptation.twin.simulator import Twin
+from fadapt.adaptation.twin.simulator import Twin, settings_of
 from fadapt.agents import PPO, registry
 from fadapt.errors import InputError
 
@@ -107,12 +108,36 @@ def test_a_settled_ppo_explores_again():
 
 
 @pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda env: gym.wrappers.TransformAction(env, np.negative, env.action_space),
+        lambda env: gym.wrappers.TransformObservation(env, np.negative, env.observation_space),
+        lambda env: gym.wrappers.ClipReward(env, -0.1, 0),
+    ],
+)
+def test_a_wrapper_that_the_twin_would_lack_is_refused(wrap, log):
+    env = wrap(fadapt.make_env("reacher"))
+    with pytest.raises(InputError, match=f"lack the wrapper {type(env).__name__}"):
+        fadapt.recover(ppo(), env, log, 10)
+
+
+def test_a_twin_has_the_wrappers_of_make_env_and_needs_no_recorders():
+    env = fadapt.make_env("reacher", wrappers=["ClipAction"])
+    rebuilt = fadapt.make_env(**settings_of(gym.wrappers.RecordEpisodeStatistics(env)))
+    assert isinstance(rebuilt, gym.wrappers.ClipAction)
+    with pytest.raises(InputError, match="Give the robot's name"):
+        settings_of(gym.make("Hopper-v5"))
+
+
+@pytest.mark.parametrize(
     ("change", "words"),
     [
         ({"agent": len}, "Only a fadapt agent"),
         ({"agent": lambda: PPO(fadapt.make_env("reacher"), [3, 4], hidden=[8])}, r"select\(3\)"),
         ({"env": "hopper"}, "was built for"),
+        ({"env": 3}, "robot's name or one environment"),
         ({"episodes": []}, "too short"),
+        ({"episodes": "log.csv"}, "with load_log"),
         ({"steps": 0}, "steps must be"),
         ({"steps": 3, "copies": 4}, "copies=4"),
     ],

@@ -116,6 +116,7 @@ def test_the_robot_is_one_and_its_twins_are_many():
         ("transfer=buffer", "trained policy"),
         ("adapt=twni", "'twin'"),
         ("steps=5", "at least 20"),
+        ("steps=1000000", "log to fit in"),
         ("twin_steps=3 copies=4", "too few"),
         ("env=point_robot", "cannot make a twin"),
     ],

@@ -7,27 +7,37 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 
-from fadapt.adaptation.diagnosis.episodes import Episode
+from fadapt.adaptation.diagnosis.episodes import MIN_STEPS, Episode, as_episodes, widths
 from fadapt.adaptation.diagnosis.tables import read_table, write_table
 from fadapt.errors import InputError
 from fadapt.files import replacing, write_atomically
 
 MAX_LOG_BYTES = 100_000_000
 _TOO_LARGE = f"it is larger than the limit of {MAX_LOG_BYTES:,} bytes. Keep only its end."
+_CELL_BYTES = {4: 16, 8: 25}  # The most that a number of so many bytes takes in CSV.
+
+
+def check_length(steps: int, env: gym.Env, name: str) -> None:
+    """Refuse to record a log that would be too short to tell, or too large to read again."""
+    sizes = zip(widths(env), (env.observation_space, env.action_space), strict=True)
+    row = sum(width * _CELL_BYTES[4 if space.dtype == np.float32 else 8] for width, space in sizes)
+    most = MAX_LOG_BYTES // (row + _CELL_BYTES[4])
+    if not MIN_STEPS <= steps <= most:
+        raise InputError(
+            f"{name} must be at least {MIN_STEPS} to tell a fault, and at most {most:,} for this "
+            f"robot's log to fit in {MAX_LOG_BYTES:,} bytes. It is {steps:,}."
+        )
 
 
 def save_log(path: str | PathLike[str], episodes: Sequence[Episode]) -> None:
     """Write `episodes` as .npz if `path` ends so, and otherwise as CSV."""
     path = Path(path).expanduser()
-    episodes = [(np.asarray(seen), np.asarray(taken)) for seen, taken in episodes]
-    if not episodes or any(
-        seen.ndim != 2 or taken.ndim != 2 or len(seen) != len(taken) + 1 for seen, taken in episodes
-    ):
-        raise InputError(
-            "A log needs episodes, each with one more row of observations than actions."
-        )
+    episodes = [episode for episode in as_episodes(episodes) if len(episode[1])]
+    if not episodes:
+        raise InputError("A log needs an episode with at least one action.")
     if not _is_archive(path):
         return write_atomically(path, write_table(episodes))
     arrays = {f"observations_{n}": seen for n, (seen, _) in enumerate(episodes)}

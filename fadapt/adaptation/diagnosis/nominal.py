@@ -17,7 +17,7 @@ from fadapt.adaptation.diagnosis.sensors import (
     linear_map,
     try_states,
 )
-from fadapt.envs import make_env
+from fadapt.adaptation.given import as_env
 from fadapt.envs.layers import attribute, wrappers
 from fadapt.envs.making import find_robot
 from fadapt.envs.tasks.base import State, Task
@@ -152,16 +152,11 @@ class NominalGymnasium(Nominal):
         return np.where(np.abs(logged) < limits, found, found.clip(-limits, limits))
 
 
-def as_env(env: Any, options: dict[str, Any]) -> gym.Env:
-    """`env` if it is an environment, or else the healthy one of that name."""
-    if not isinstance(env, gym.Env):
-        return make_env(env, **options)
-    if options:
-        raise InputError(
-            f"Options such as {next(iter(options))!r} go with a robot's name. "
-            "This environment is made already: give them to make_env."
-        )
-    return env
+def one_env(env: Any, options: dict[str, Any]) -> gym.Env:
+    """The environment that `env` is or names."""
+    if not isinstance(env, str | gym.Env):
+        raise InputError(f"Give a robot's name or one environment, not {env!r:.80}.")
+    return as_env(env, options)
 
 
 def nominal(env: gym.Env) -> Nominal:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from fadapt.adaptation.diagnosis.episodes import checked_episodes, last_steps
-from fadapt.adaptation.diagnosis.nominal import as_env, nominal
+from fadapt.adaptation.diagnosis.nominal import nominal, one_env
 from fadapt.adaptation.diagnosis.replay import Replay
 from fadapt.adaptation.diagnosis.results import (
     HEALTHY,
@@ -42,7 +42,7 @@ def diagnose(env: Any, episodes: Any, **options: Any) -> Diagnosis:
     the healthy model is used. `episodes` is a list of `(observations, actions)`, in the order in
     which they happened, each with one more observation than actions.
     """
-    env = as_env(env, options)
+    env = one_env(env, options)
     episodes, robot = checked_episodes(episodes, env), nominal(env)
     replay = Replay(robot, last_steps(episodes, MAX_STEPS))
     skipped = sum(len(actions) for _, actions in episodes) - len(replay.steps)

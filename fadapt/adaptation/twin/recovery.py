@@ -8,12 +8,12 @@ import gymnasium as gym
 import numpy as np
 
 from fadapt.adaptation.diagnosis import Diagnosis
-from fadapt.adaptation.diagnosis.nominal import as_env
+from fadapt.adaptation.diagnosis.nominal import one_env
+from fadapt.adaptation.given import only_seed
 from fadapt.adaptation.twin.budgets import simulated_steps
-from fadapt.adaptation.twin.recording import only_seed
-from fadapt.adaptation.twin.simulator import Twin
+from fadapt.adaptation.twin.simulator import Twin, settings_of
 from fadapt.agents.base import Agent
-from fadapt.envs import recipe
+from fadapt.errors import InputError
 from fadapt.nn.conditions import standard_conditions
 from fadapt.settings import Size, checked, checked_steps
 from fadapt.training.evaluation import evaluate
@@ -57,15 +57,18 @@ def recover(
 ) -> Recovery:
     """Name the fault in a log, and train a copy of `agent` in a simulator that has it.
 
-    `env`, `episodes` and `options` are as for `diagnose`. `steps` and `copies` are simulated, and
-    default to those of ordinary training. `agent` is left as it is.
+    `env`, `episodes` and `options` are as for `diagnose`, but an environment must come from
+    `make_env`. `steps` and `copies` are simulated, and default to those of ordinary training.
+    `agent` is left as it is.
     """
-    only_seed(agent)
-    given = as_env(env, options)
+    if not isinstance(agent, Agent):
+        raise InputError(f"Only a fadapt agent can go on learning, not {agent!r:.80}.")
+    only_seed(agent.seeds)
+    given = one_env(env, options)
     check_spaces(agent, given)
     copies = checked("copies", agent.spaces.copies if copies is None else copies, Size)
     steps = simulated_steps(agent.config, agent.spaces, copies) if steps is None else steps
-    steps, twin = checked_steps(steps), Twin(recipe(given)["env"], episodes)
+    steps, twin = checked_steps(steps), Twin(settings_of(given), episodes)
     if not twin.cases:
         return choose(twin, agent, None)
     learner = learner_from(agent, copies)

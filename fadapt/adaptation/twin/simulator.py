@@ -1,5 +1,6 @@
 """The twin: the nominal robot, with the faults that its log speaks for."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
@@ -9,11 +10,33 @@ import numpy as np
 
 from fadapt.adaptation.diagnosis import diagnose
 from fadapt.adaptation.diagnosis.episodes import checked_episodes
-from fadapt.envs import make_env
+from fadapt.envs import make_env, recipe
+from fadapt.envs.layers import wrappers
 from fadapt.envs.tasks.single import TaskEnv
+from fadapt.errors import InputError
 
 LEAST_CONFIDENCE = 0.01  # of a hypothesis that is still trained on
 SIZES = 16  # drawn for each hypothesis, from the intervals of its severities
+_CHANGING = gym.ActionWrapper, gym.ObservationWrapper, gym.RewardWrapper
+
+
+def settings_of(env: gym.Env) -> dict[str, Any]:
+    """The arguments of `make_env` for the healthy robot, if they give the task that `env` is."""
+    try:
+        settings = recipe(env)["env"]
+    except InputError:
+        raise InputError(
+            "A twin is built by make_env. Give the robot's name, such as 'Hopper-v5', or an "
+            "environment that got all its faults from make_env."
+        ) from None
+    with closing(make_env(**settings)) as rebuilt:
+        given, kept = (Counter(map(type, wrappers(each, _CHANGING))) for each in (env, rebuilt))
+    for kind in given - kept:
+        raise InputError(
+            f"The twin would lack the wrapper {kind.__name__}, which was put on after make_env. "
+            "Give it as make_env(..., wrappers=[...])."
+        )
+    return settings
 
 
 class Twin:

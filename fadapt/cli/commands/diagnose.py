@@ -13,7 +13,6 @@ from fadapt.cli.commands.arguments import add_plugins, import_plugins, read_run
 from fadapt.cli.recipes import HEALTHY_REACHER, env_arguments
 from fadapt.errors import InputError, SimulationDiverged
 from fadapt.files import write_atomically
-from fadapt.settings import checked_steps
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -78,11 +77,11 @@ def _robot(word: str, settings: list[str]) -> tuple[dict[str, Any], Path | None]
 
 def _record(given: argparse.Namespace, options: dict[str, Any], folder: Path | None) -> None:
     from fadapt.adaptation.diagnosis import record, save_log
-    from fadapt.adaptation.diagnosis.episodes import MIN_STEPS
+    from fadapt.adaptation.diagnosis.logs import check_length
     from fadapt.envs import make_env
 
-    if checked_steps(given.record, "--record") < MIN_STEPS:
-        raise InputError(f"--record must be at least {MIN_STEPS} steps, not {given.record}.")
+    robot = make_env(**options)
+    check_length(given.record, robot, "--record")
     if given.log.expanduser().exists():
         raise InputError(f"{given.log} exists already. Record to another file, or delete it.")
     policy = None
@@ -90,5 +89,5 @@ def _record(given: argparse.Namespace, options: dict[str, Any], folder: Path | N
         from fadapt.agents.base import load
 
         policy = load(folder, "cpu")
-    save_log(given.log, record(policy, make_env(**options), given.record, given.seed))
+    save_log(given.log, record(policy, robot, given.record, given.seed))
     print(f"Recorded {given.record} steps in {given.log}.\n")
