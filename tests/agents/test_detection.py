@@ -10,7 +10,7 @@ from fadapt.faults import FaultyEnv, Reversed, Sudden
 from fadapt.testing import Drift
 
 
-def watch(sizes):
+def watch(sizes, far_in=()):
     """Alarms and valid rows for two seeds: the first's errors are steady, the second's `sizes`."""
     agent = Rapid(Drift(), [0, 1], device="cpu")
     detector, buffer = Detector(agent, "weights"), Buffer(2, 10**5, 3, 2, agent.device)
@@ -19,7 +19,8 @@ def watch(sizes):
         for _ in range(BLOCK):
             buffer.add(Transitions(torch.zeros(2, 1, 11), 3))
         errors = torch.randn(2, BLOCK, 3) * torch.tensor([0.05, float(size)])[:, None, None]
-        detector.restart(detector.watch(errors.abs(), torch.tensor(look * BLOCK)), buffer)
+        since = detector.watch(errors.abs(), torch.tensor(look * BLOCK), look in far_in)
+        detector.restart(since, buffer)
     alarms = [[step for step in row if step] for row in detector.alarms.value.tolist()]
     return alarms, buffer.valid().flatten().tolist()
 
@@ -42,6 +43,18 @@ def test_an_alarm_that_is_not_confirmed_drops_nothing():
     alarms, valid = watch([0.05] * 100 + [5.0] * 4 + [0.05] * 60 + [5.0] * 4 + [0.05] * 10)
     assert alarms[1] == [1010, 1650]
     assert valid[1] == 1780
+
+
+def test_a_strange_pose_that_ends_with_its_episode_drops_nothing():
+    alarms, valid = watch([0.05] * 140 + [5.0] * 60 + [0.05] * 100, far_in=range(116, 200))
+    assert len(alarms[1]) == 1
+    assert valid[1] == 3000
+
+
+def test_errors_that_outlast_their_episode_are_a_change_from_where_they_began():
+    assert watch([0.05] * 140 + [5.0] * 59, far_in=range(116, 200))[1][1] == 1990
+    _, valid = watch([0.05] * 140 + [5.0] * 70, far_in=range(116, 200))
+    assert 680 <= valid[1] <= 700
 
 
 @pytest.mark.parametrize("calm", [1, 5, 20, 60])

@@ -9,9 +9,11 @@ from fadapt.agents.buffers import Transitions
 from fadapt.agents.detection.cusum import BLOCK, Detector
 from fadapt.agents.detection.error_model import ErrorModel
 from fadapt.agents.replay import ReplayAgent
+from fadapt.agents.rule import LONG
 from fadapt.nn import captured
 
 ERROR_BATCH = 128
+OPENING = 150  # steps, in which an episode is still on known ground
 
 
 class DetectingAgent(ReplayAgent):
@@ -57,9 +59,17 @@ class DetectingAgent(ReplayAgent):
         sample = self.buffer.sample(ERROR_BATCH, self.rng)
         with torch.no_grad():
             errors, known_errors = self.prediction_errors(latest), self.prediction_errors(sample)
-        since = self.detector.watch(self.error_model.discount(latest, errors), self._now)
+        sizes = self.error_model.discount(latest, errors)
+        since = self.detector.watch(sizes, self._now, self._is_far_into_episode())
         self.error_model.fit(sample, known_errors, self.detector.pace())
         return errors.abs().mean((1, 2)), since
+
+    def _is_far_into_episode(self) -> Tensor | bool:
+        """Never where episodes are so long, or endless, that the next is not worth waiting for."""
+        if not OPENING < (self.spaces.episode_steps or 0) <= LONG or self.copies > 1:
+            return False
+        ages = torch.arange(OPENING, device=self.device) % self.buffer.size()
+        return self.buffer.back(ages).ended.amax(1, keepdim=True) == 0
 
     def alarms(self) -> list[list[int]] | None:
         if not self.config.detect_faults:

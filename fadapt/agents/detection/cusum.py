@@ -14,6 +14,7 @@ CALM = 3.0  # standard deviations: a larger log-error says nothing of the usual 
 NEVER = 1e12  # steps since a change, if there has been none
 MOST_ALARMS = 256  # whose steps are kept
 SOONEST, LATEST = 5, 50  # looks after an alarm, between which more evidence confirms it
+HELD = 3  # looks after an alarm, at which that count stops until another episode begins
 
 # (slack, cap, threshold) in standard deviations.
 TESTS = (
@@ -62,15 +63,18 @@ class Detector(Group):
         """Soon after a change, a model has spells of larger errors that are no further change."""
         return self.since.value < 2 * self._config.detection_settling
 
-    def watch(self, sizes: Tensor, step: Tensor) -> Tensor:
+    def watch(self, sizes: Tensor, step: Tensor, far_in: Tensor | bool = False) -> Tensor:
         """Look at the `sizes` of the latest errors, which are `(seeds, steps, size)`.
+
+        A seed that is `far_in` to an episode may have got into a pose that its model has never
+        seen, and stay there. So its alarm waits for the next episode, which starts on known ground.
 
         Returns the steps since a change that this look confirms, or else 0, as `(seeds, 1)`.
         """
         evidence, run, (slack, cap, threshold) = self.evidence.value, self.run.value, self._tests
         steps, waited = sizes.shape[1], self._waited.value
         self.since.value += steps
-        waited += 1
+        waited += ~((waited == HELD) & far_in)
 
         z_score = self._z_score(sizes.mean(1, keepdim=True).log(), steps)
         evidence.add_(z_score.minimum(cap) - slack).clamp_(min=0)

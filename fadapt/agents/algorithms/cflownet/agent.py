@@ -31,8 +31,8 @@ class CFlowNet(FlowAgent):
     def perturbed(self, obs: Tensor) -> Tensor:
         obs = self.scaled(obs)
         actions, log_density, _ = self.proposal.sample(obs, self.config.candidates, self.action_rng)
-        log_flows = self.with_prior(self.log_flows(self.flow, obs, actions), actions)
-        return pick(actions, self.action_rng.choice(log_flows - log_density))
+        log_weights = self.log_preferences(obs, actions) - log_density
+        return pick(actions, self.action_rng.choice(log_weights))
 
     def update(self, number: int) -> State:
         return self.tune_retrieval(number) | self.descend(number)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -70,11 +71,11 @@ class FlowAgent(DetectingAgent):
 
     def proposal_losses(self, obs: Tensor, drawn: Candidates, log_weights: Tensor) -> State:
         """What fits a learned proposal to the flows out of the scaled states `obs`."""
+        return self.proposal.losses(drawn, log_weights, partial(self.log_preferences, obs))
 
-        def log_flows(actions: Tensor) -> Tensor:
-            return self.with_prior(self.log_flows(self.flow, obs, actions, frozen=True), actions)
-
-        return self.proposal.losses(drawn, log_weights, log_flows)
+    def log_preferences(self, obs: Tensor, actions: Tensor) -> Tensor:
+        """The logarithm of what `actions` are chosen in proportion to."""
+        return self.with_prior(self.log_flows(self.flow, obs, actions, frozen=True), actions)
 
     def with_prior(self, log_flows: Tensor, actions: Tensor) -> Tensor:
         """Flows times a Gaussian prior on actions, whose precision grows with `action_l2`."""
@@ -87,9 +88,7 @@ class FlowAgent(DetectingAgent):
         if self.config.acts_by_proposal and isinstance(self.proposal, Learned):
             return self.proposal.mean(obs)
         actions = self.proposal.place(obs, self.greedy_draws.value)
-        return pick(
-            actions, self.with_prior(self.log_flows(self.flow, obs, actions), actions).argmax(1)
-        )
+        return pick(actions, self.log_preferences(obs, actions).argmax(1))
 
     # Going down the losses.
 

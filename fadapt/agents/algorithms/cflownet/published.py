@@ -24,7 +24,7 @@ class PublishedCFlowNet(FlowAgent, registered=False):
         # 5: sample M actions. Uniform ones all have the density 1.
         actions, log_density, _ = self.proposal.sample(obs, self.config.candidates, self.action_rng)
         # 6: their flows make the action probability buffer P.
-        log_probabilities = self.log_flows(self.flow, obs, actions) - log_density
+        log_probabilities = self.log_preferences(obs, actions) - log_density
         # 7: draw from P.
         return pick(actions, self.action_rng.choice(log_probabilities))
 
@@ -57,7 +57,7 @@ class PublishedCFlowNet(FlowAgent, registered=False):
         return {
             "flow_loss": self.regression_loss(error, torch.zeros_like(error)),
             "log_inflow": log_inflows.detach().logsumexp(1),
-        } | self.proposal_losses(state, drawn, sampled)
+        } | self.proposal_losses(state, drawn, self.with_prior(sampled, drawn.actions))
 
 
 def mismatch(
