@@ -3,6 +3,7 @@ name: cflownet
 
 reward: dense            # what it trains on: dense or terminal
 normalise: true          # standardise observations
+clip_obs: 10.0           # and keep them within so many standard deviations
 asymmetric: true         # critics see privileged observations, and a terminal reward's clock
 normalise_reward: true   # divide rewards by the size of the discounted return
 discount: 0.965
@@ -39,6 +40,7 @@ temperature: 0.09        # in standard deviations of the warm-up's rewards
 epsilon: 1.0             # of equation 3.21, with credit=state
 outflow: average         # with credit=edge: the average of the log-flows, or their sum
 target_network: true     # outflows come from a slow copy, and take no gradient
+twin_flows: false        # with credit=edge: learn two flows, and take the lesser outflow, as TD3 does
 whole_episodes: false    # batch_size counts episodes, not states
 chunk: null              # states whose gradient is computed at once; null: by the device
 
@@ -74,24 +76,32 @@ tasks:
     discount: 0.99
     detection_settling: 3000
     detection_floor: 0.5
-    n_step: 2
     hidden: [128, 128, 128]
-    layer_norm: true  # without it, a lone critic's values can grow without bound
+    twin_flows: true
     weigh_errors: false
     target_rate: 0.02
     lr: 0.004
     weight_decay: 0.05
     warmup: 2000
+    update_every: 1
     statistics_steps: 100000
     temperature: 0.04
     action_l2: 0.02
     proposal_hidden: [128, 128]
     proposal_gradient: pathwise
     children: 3
+  wide:  # long episodes on few copies, with 64 entries or more in an observation
+    clip_obs: 3.0
+    discount: 0.985
+    lr: 0.002
+    weight_decay: 0.25
+    n_step: 2
+    action_l2: 0.15
   parallel:  # 16 copies or more
     steps: 600000
     batch_size: 256
     temperature: 0.015
   terminal:  # reward=terminal
     steps: 100000
-    temperature: 0.04
+    twin_flows: true
+    temperature: 0.02

@@ -3,6 +3,7 @@ name: ppo
 
 reward: dense            # what it trains on: dense or terminal
 normalise: true          # standardise observations
+clip_obs: 10.0           # and keep them within so many standard deviations
 asymmetric: true         # critics see privileged observations, and a terminal reward's clock
 normalise_reward: true   # divide rewards by the spread of the discounted return
 discount: 0.95
@@ -46,6 +47,9 @@ tasks:
     initial_std: 0.5
     rollout: 2048
     lr: 0.003
+  wide:  # long episodes on few copies, with 64 entries or more in an observation
+    clip_obs: 3.0
+    lr: 0.0007
   parallel:  # 16 copies or more
     steps: 1500000
     hidden: [128, 128]

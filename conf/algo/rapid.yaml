@@ -3,6 +3,7 @@ name: rapid
 
 reward: dense            # what it trains on: dense or terminal
 normalise: true          # standardise observations
+clip_obs: 10.0           # and keep them within so many standard deviations
 asymmetric: true         # critics see privileged observations, and a terminal reward's clock
 discount: 0.95
 noise_std: 0.25          # of exploration, in actions scaled to [-1, 1]

@@ -3,6 +3,7 @@ name: sac
 
 reward: dense            # what it trains on: dense or terminal
 normalise: true          # standardise observations
+clip_obs: 10.0           # and keep them within so many standard deviations
 asymmetric: true         # critics see privileged observations, and a terminal reward's clock
 normalise_reward: true   # divide rewards by the size of the discounted return
 discount: 0.96
@@ -17,6 +18,7 @@ target_rate: 0.05        # Polyak step of the target networks
 
 optimiser: muon          # muon or adam
 lr: 0.008
+actor_lr_ratio: 1.0      # the actor's learning rate is lr times this
 lr_decay: true           # lower it linearly, to zero at the end of the budget
 weight_decay: 0.05       # decoupled, as in AdamW
 batch_size: 256
@@ -35,6 +37,7 @@ shrink_perturb: 0.0      # how far the critics move towards fresh weights; 1 res
 temperature: 0.1         # the weight of entropy; its first value, if it is learned
 learn_temperature: true
 entropy_per_action: -0.6 # the target entropy is this times the number of actions
+action_l2: 0.0           # the weight of the actor's squared means in its loss
 policy_delay: 1          # critic updates for each actor update
 target_every: 1          # updates for each move of the target networks
 
@@ -54,6 +57,15 @@ tasks:
     update_every: 1
     statistics_steps: 100000
     policy_delay: 2
+  wide:  # long episodes on few copies, with 64 entries or more in an observation
+    clip_obs: 3.0
+    discount: 0.985
+    lr: 0.002
+    weight_decay: 0.25
+    actor_lr_ratio: 0.4
+    n_step: 2
+    entropy_per_action: -0.4
+    action_l2: 0.05
   parallel:  # 16 copies or more
     steps: 600000
     batch_size: 256

@@ -5,6 +5,7 @@ all:
   optimiser: adam
   weight_decay: 0.0
   normalise: false
+  clip_obs: 10.0
   normalise_reward: false
   asymmetric: false
   layer_norm: false
@@ -27,6 +28,7 @@ replay:  # all but PPO
   shrink_perturb: 0.0
 
 ddpg:
+  actor_lr_ratio: 1.0
   hidden: [400, 300]
   late_action: true
   critic_l2: 0.01
@@ -39,6 +41,7 @@ ddpg:
   output_limit: null
 
 td3:
+  actor_lr_ratio: 1.0
   lr: 0.003
   batch_size: 128
   noise: gaussian
@@ -51,12 +54,14 @@ td3:
   target_noise_clip: 0.5
 
 sac:
+  actor_lr_ratio: 1.0
   lr: 0.001
   batch_size: 1024
   temperature: 0.1
   learn_temperature: true
   policy_delay: 1
   target_every: 2
+  action_l2: 0.0
   entropy_per_action: -1.0
 
 ppo:
@@ -87,6 +92,7 @@ cflownet:
   epsilon: 1.0
   outflow: sum
   target_network: false
+  twin_flows: false
   temperature: 0.09  # which only flow=log uses
   proposal: uniform
   action_l2: 0.0

@@ -110,7 +110,9 @@ class Agent(Restorable, ABC):
         self.action_rng = Rng(self.seeds, "explore", self.device)
         self.initial_rng = Rng(self.seeds, "initialise", torch.device("cpu"))
         with ordinary_tensors():
-            self.normaliser = Normaliser(len(self.seeds), self.obs_size, self.device)
+            self.normaliser = Normaliser(
+                len(self.seeds), self.obs_size, self.device, config.clip_obs
+            )
             self.build()
         components = self.components()
         self._optimisers = [x for x in components.values() if isinstance(x, Optimiser)]

@@ -70,6 +70,7 @@ class AgentConfig(Settings):
     reward: Literal["dense", "terminal"] = "dense"  # what the agent trains on
     precision: Literal["auto", "bfloat16", "float32"] = "auto"  # of hidden layers, in training
     normalise: bool = True  # standardise observations
+    clip_obs: Positive = 10.0  # and keep them within so many standard deviations
     lr_decay: bool = False  # lower every learning rate linearly, to zero at the end of the budget
     lr_restart: Fraction = 0.0  # a trained agent's rates restart at (its steps' share) ** this
     unbounded_action: Positive = 10.0  # stands in for an infinite bound of the action space
@@ -117,9 +118,8 @@ class AgentConfig(Settings):
         if not self.task_rule:
             return {}
         terminal = self.reward == "terminal" or spaces.pays_at_end
-        return values_for(
-            self.task_rule, spaces.episode_steps, copies, terminal, spaces.random_faults
-        )
+        seen = spaces.episode_steps, copies, terminal, spaces.random_faults, spaces.actor_size
+        return values_for(self.task_rule, *seen)
 
     @property
     def has_critic_view(self) -> bool:

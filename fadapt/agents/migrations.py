@@ -19,7 +19,7 @@ _RENAMED_IN_RAPID = _RENAMED | {
 # the settings on its left are found, so that a plugin gets those of the class that it extends.
 _RAPID = ("rivalry", "payoff_lr")
 _IMPLIED: dict[tuple[str, ...], dict[str, Any]] = {
-    ("unbounded_action",): {"asymmetric": False},
+    ("unbounded_action",): {"asymmetric": False, "clip_obs": 10.0},
     ("gae_lambda", "value_clip", "value_weight", "initial_std"): {"layer_norm": False},
     ("statistics_steps", "update_every", "huber"): {
         "layer_norm": False,
@@ -28,8 +28,17 @@ _IMPLIED: dict[tuple[str, ...], dict[str, Any]] = {
         "n_step": 1,
     },
     ("detect_faults", "recovery_steps"): {"detection_settling": 500, "detection_floor": 0.2},
-    ("entropy_per_action", "target_every"): {"policy_delay": 1},
-    ("retrieval_hidden", "proposal_hidden"): {"proposal_gradient": "weighted", "action_l2": 0.0},
+    ("entropy_per_action", "target_every"): {
+        "policy_delay": 1,
+        "action_l2": 0.0,
+        "actor_lr_ratio": 1.0,
+    },
+    ("ou_theta", "output_limit"): {"actor_lr_ratio": 1.0},
+    ("retrieval_hidden", "proposal_hidden"): {
+        "proposal_gradient": "weighted",
+        "action_l2": 0.0,
+        "twin_flows": False,
+    },
     _RAPID: {"value": "imagined"},
 }
 

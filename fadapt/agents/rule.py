@@ -7,6 +7,7 @@ from typing import Any
 SHORT, LONG = 50, 1000  # steps in an episode
 UNKNOWN = 200  # steps, assumed where an environment states no limit
 PARALLEL = 16  # copies
+WIDE = 64  # entries in an observation
 
 
 def values_for(
@@ -15,13 +16,14 @@ def values_for(
     copies: int,
     terminal: bool,
     random_faults: bool = False,
+    obs_size: int = 0,
 ) -> dict[str, Any]:
     """The values that the `tasks` of an algorithm's file in conf/algo give for this task.
 
     Between short and long episodes, numbers are interpolated on the logarithm of the length, and
     anything else is the nearer one's, as is everything with `nearer`. On top of that apply, in
-    this order, `parallel`, `random`, `parallel_random` and `terminal`. Random faults also
-    double `steps`.
+    this order, `parallel` or else `wide`, `random`, `parallel_random` and `terminal`. Random
+    faults also double `steps`.
     """
     tasks = conf["tasks"]
     short = {**conf, **tasks["short"]}
@@ -29,7 +31,10 @@ def values_for(
     share = min(max(share, 0), 1)
     share = round(share) if tasks.get("nearer") else share
     values = {key: _between(short[key], long, share) for key, long in tasks["long"].items()}
-    values |= tasks.get("parallel", {}) if copies >= PARALLEL else {}
+    if copies >= PARALLEL:
+        values |= tasks.get("parallel", {})
+    elif obs_size >= WIDE and share >= 0.5:
+        values |= tasks.get("wide", {})
     if random_faults:
         values["steps"] *= 2
         values |= tasks.get("random", {})

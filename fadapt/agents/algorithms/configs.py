@@ -34,6 +34,7 @@ class DeterministicConfig(ReplayConfig):
     ou_theta: Fraction = IN_CONF
     output_limit: Positive | None = IN_CONF
     action_l2: NonNegative = IN_CONF
+    actor_lr_ratio: Positive = IN_CONF
     output_scale: Positive = IN_CONF
 
 
@@ -69,6 +70,8 @@ class SACConfig(ReplayConfig):
     temperature: Positive = IN_CONF
     learn_temperature: bool = IN_CONF
     entropy_per_action: float = IN_CONF
+    actor_lr_ratio: Positive = IN_CONF
+    action_l2: NonNegative = IN_CONF
     policy_delay: Size = IN_CONF
     target_every: Size = IN_CONF
 
@@ -130,6 +133,7 @@ class CFlowNetConfig(DetectingConfig):
     epsilon: Positive = IN_CONF
     outflow: Literal["average", "sum"] = IN_CONF
     target_network: bool = IN_CONF
+    twin_flows: bool = IN_CONF
     whole_episodes: bool = IN_CONF
     chunk: Size | None = IN_CONF
 

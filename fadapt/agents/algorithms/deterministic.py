@@ -11,11 +11,10 @@ from fadapt.nn import captured
 class DeterministicAgent(ReplayAgent):
     def build(self) -> None:
         super().build()
-        self.actor = self.mlp(
-            self.actor_size, self.action_size, output_scale=self.config.output_scale
-        )
+        config = self.config
+        self.actor = self.mlp(self.actor_size, self.action_size, output_scale=config.output_scale)
         self.target_actor = self.actor.target()
-        self.actor_optimiser = self.optimiser_for(self.actor)
+        self.actor_optimiser = self.optimiser_for(self.actor, lr=config.lr * config.actor_lr_ratio)
         self.drift = self.per_copy(self.action_size)
 
     def policy(self, obs: Tensor) -> Tensor:

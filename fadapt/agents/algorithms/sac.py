@@ -7,7 +7,7 @@ from torch import Tensor
 
 from fadapt.agents.algorithms.configs import SACConfig
 from fadapt.agents.replay import ReplayAgent
-from fadapt.agents.squashing import squashed_gaussian
+from fadapt.agents.squashing import output_penalty, squashed_gaussian
 from fadapt.nn import Adam, State, Variable, captured
 
 
@@ -27,7 +27,7 @@ class SAC(ReplayAgent):
         self.log_temperature = Variable(
             (self.zeros(1) + math.log(config.temperature)).requires_grad_()
         )
-        self.actor_optimiser = self.optimiser_for(self.actor)
+        self.actor_optimiser = self.optimiser_for(self.actor, lr=config.lr * config.actor_lr_ratio)
         self.critic_optimiser = self.optimiser_for(self.critics)
         self.temperature_optimiser = Adam(self.log_temperature, lr=config.lr)
 
@@ -36,12 +36,8 @@ class SAC(ReplayAgent):
 
     @captured
     def perturbed(self, obs: Tensor) -> Tensor:
-        return self._draw(self.scaled(obs), self.action_rng.normal(obs.shape[1], self.action_size))[
-            0
-        ]
-
-    def _draw(self, obs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
-        return squashed_gaussian(self.actor(self.visible(obs)), noise)
+        noise = self.action_rng.normal(obs.shape[1], self.action_size)
+        return squashed_gaussian(self.actor(self.visible(self.scaled(obs))), noise)[0]
 
     def update(self, number: int) -> State:
         config = self.config
@@ -58,7 +54,9 @@ class SAC(ReplayAgent):
             temperature = torch.full_like(temperature, config.temperature)
 
         with torch.no_grad():
-            next_action, log_density = self._draw(next_obs, next_noise)
+            next_action, log_density = squashed_gaussian(
+                self.actor(self.visible(next_obs)), next_noise
+            )
             next_q = self.target_critics(next_obs, next_action)[..., 0].amin(1)
             target = batch.bootstrap(next_q - temperature * log_density, config.discount)
         errors = self.fit_loss(self.critics(obs, batch.action), target[:, None, :, None])
@@ -66,9 +64,14 @@ class SAC(ReplayAgent):
         metrics = {"critic_loss": critic_loss, "q": target.mean(1)}
 
         if actor_is_due:
-            action, log_density = self._draw(obs, noise)
+            outputs = self.actor(self.visible(obs))
+            action, log_density = squashed_gaussian(outputs, noise)
             q = torch.minimum(*self.critics(obs, action, frozen=True)[..., 0].unbind(1))
-            loss = self.actor_optimiser.minimise((temperature * log_density - q).mean(1))
+            loss = (temperature * log_density - q).mean(1)
+            if config.action_l2:
+                means = outputs[..., : self.action_size]
+                loss = loss + output_penalty(means, None, config.action_l2)
+            loss = self.actor_optimiser.minimise(loss)
             entropy = -log_density.detach().mean(1)
             metrics |= {"actor_loss": loss, "entropy": entropy, "temperature": temperature[:, 0]}
             if config.learn_temperature:  # the gradient of log(temperature) * (entropy - target)

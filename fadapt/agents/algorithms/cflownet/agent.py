@@ -4,14 +4,16 @@ docs/cflownet.md gives the reason for each departure from published.py.
 """
 
 import math
+from functools import reduce
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from fadapt.agents.algorithms.cflownet.flows import FlowAgent, pick
 from fadapt.agents.algorithms.cflownet.published import PublishedCFlowNet
 from fadapt.errors import InputError
-from fadapt.nn import State, captured
+from fadapt.nn import MLP, State, captured
 
 
 class CFlowNet(FlowAgent):
@@ -42,9 +44,8 @@ class CFlowNet(FlowAgent):
 
         # Inflow: the real edge into the next state, and retrieved ones near it.
         parents, actions, rewards = self.retrieval.edges_into(batch, self.rng)
-        outputs = self.flow(self.scaled(parents), actions)
+        parents = self.scaled(parents)
         reward_unit = config.temperature * self.rewards.std
-        log_inflows = self.as_log_flows(outputs[..., 0]) - rewards / reward_unit
 
         # Outflow: sampled edges out of the state that `n_step` steps led to.
         path = (
@@ -52,7 +53,9 @@ class CFlowNet(FlowAgent):
         )
         state = self.scaled(path.next_obs)
         drawn = self.proposal.sample(state, config.children, self.rng)
-        log_flows = self.log_flows(self.target_flow or self.flow, state, drawn.actions)
+        log_flows = reduce(
+            torch.minimum, (self.log_flows(target, state, drawn.actions) for target in self.targets)
+        )
         log_weights = self.with_prior(log_flows, drawn.actions) - drawn.log_density
         if config.outflow == "sum":
             log_outflow = log_weights.logsumexp(1) - math.log(config.children)
@@ -60,10 +63,14 @@ class CFlowNet(FlowAgent):
             log_outflow = (log_weights.detach().softmax(1) * log_flows).sum(1)
         log_later = (path.reward - batch.reward) / reward_unit[:, 0]
 
-        error = mismatch(log_inflows, log_outflow, path.terminated, config.discount) - log_later
-        error = error * self.output_unit()[:, 0]
+        def loss(flow: MLP) -> Tensor:
+            outputs = flow(parents, actions)
+            log_inflows = self.as_log_flows(outputs[..., 0]) - rewards / reward_unit
+            error = mismatch(log_inflows, log_outflow, path.terminated, config.discount) - log_later
+            return self.error_loss(error * self.output_unit()[:, 0], outputs[:, 0, :, -1])
+
         return {
-            "flow_loss": self.error_loss(error, outputs[:, 0, :, -1]),
+            "flow_loss": reduce(torch.add, map(loss, self.flows)),
             "log_outflow": log_outflow.detach(),
         } | self.proposal_losses(state, drawn, log_weights)
 

@@ -33,9 +33,13 @@ class FlowAgent(DetectingAgent):
         config = self.config
         self.flow = self.critic_network(self.obs_size + self.action_size)
         self.target_flow = self.flow.target() if config.target_network else None
+        self.flows, self.targets = [self.flow], [self.target_flow or self.flow]
+        if config.twin_flows and config.credit == "edge":
+            self.flows.append(twin := self.critic_network(self.obs_size + self.action_size))
+            self.targets.append(twin.target() if config.target_network else twin)
         self.retrieval = Retrieval(self)
         self.proposal = Learned(self) if config.proposal == "learned" else Uniform(self)
-        self.optimiser = self.optimiser_for(self.flow, *self.proposal.trained)
+        self.optimiser = self.optimiser_for(*self.flows, *self.proposal.trained)
         if not config.acts_by_proposal:
             draws = self.proposal.fixed_draws(config.candidates, self.initial_rng)
             self.greedy_draws = Variable(draws.to(self.device))
@@ -123,8 +127,9 @@ class FlowAgent(DetectingAgent):
         self.optimiser.step(
             totals[len(metrics) :], self.trust() if self.config.detect_faults else None
         )
-        if self.target_flow:
-            self.target_flow.follow(self.flow, self.config.target_rate)
+        if self.config.target_network:
+            for target, flow in zip(self.targets, self.flows, strict=True):
+                target.follow(flow, self.config.target_rate)
         return dict(zip(metrics, totals, strict=False))
 
     @captured
