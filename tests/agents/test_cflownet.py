@@ -98,7 +98,7 @@ def test_retrieval_recovers_known_parents(difference):
 @pytest.mark.parametrize("proposal", ["uniform", "learned"])
 def test_actions_are_sampled_in_proportion_to_their_flow(proposal):
     agent = CFlowNet(Drift(), device="cpu", proposal=proposal, candidates=1024, greedy="best")
-    agent.log_flows = lambda network, obs, actions: torch.where(
+    agent.log_flows = lambda network, obs, actions, frozen: torch.where(
         actions[..., 0] > 0.5, 3.0, 1.0
     ).log()
     with torch.no_grad():
@@ -132,10 +132,29 @@ def test_whole_episodes_of_any_length_leave_seeds_independent():
         torch.testing.assert_close(weights([seed])[0], stacked[slot], atol=2e-4, rtol=0)
 
 
+@pytest.mark.parametrize("levels", [(3.0, 7.0), (7.0, 3.0)])
+def test_twin_flows_are_both_matched_to_the_lesser_outflow(levels):
+    settings = {"normalise_reward": False, "weigh_errors": False, "parents": 0, "discount": 0.5}
+    env = gym.wrappers.TransformReward(gym.make("Pendulum-v1"), lambda _: 0.0)
+    agent = CFlowNet(env, device="cpu", twin_flows=True, temperature=0.5, hidden=(4,), **settings)
+    fadapt.fit(agent, env, 20, eval=False, progress=False)
+    for network, level in zip(agent.flows + agent.target_flows, (2.0, 4.0, *levels), strict=True):
+        for tensor in network.state().values():
+            tensor.zero_()
+        network.state()["bias1"].fill_(level)
+        network.refresh()
+    losses = agent.losses(torch.zeros(1, 1, dtype=torch.long))
+    assert losses["log_outflow"].item() == pytest.approx(3 / 0.5)
+    assert losses["flow_loss"].item() == pytest.approx((2 - 1.5) ** 2 + (4 - 1.5) ** 2)
+
+
+@pytest.mark.parametrize("credit", ["edge", "state"])
 @pytest.mark.parametrize("proposal", ["uniform", "learned"])
-def test_where_flows_are_alike_actions_follow_the_prior(proposal):
+def test_where_flows_are_alike_actions_follow_the_prior(proposal, credit):
     settings = {"proposal": proposal, "candidates": 256, "normalise_reward": False, "hidden": (4,)}
-    agent = CFlowNet(Drift(), device="cpu", temperature=0.1, action_l2=2.5, **settings)
+    agent = CFlowNet(
+        Drift(), device="cpu", credit=credit, temperature=0.1, action_l2=2.5, **settings
+    )
     for tensor in agent.flow.state().values():
         tensor.zero_()
     agent.flow.refresh()

@@ -17,6 +17,7 @@ CONF["tasks"] = {
     "short": {"steps": 1000},
     "long": {"steps": 3000, "lr": 0.002, "n_step": 5, "hidden": [256], "layer_norm": True},
     "parallel": {"lr": 0.1, "n_step": 2},
+    "wide": {"lr": 0.0005},
     "terminal": {"n_step": 9},
 }
 
@@ -33,6 +34,14 @@ def test_the_rule_by_hand():
     middle = {"steps": 2000, "lr": 0.005, "n_step": 3, "hidden": [256], "layer_norm": True}
     assert values_for(CONF, 224, 1, False) == middle
     assert values_for(CONF, 50, 16, True) == short | {"lr": 0.1, "n_step": 9, "discount": 0.98}
+
+
+@pytest.mark.parametrize(
+    ("steps", "copies", "obs_size", "lr"),
+    [(1000, 1, 64, 0.0005), (1000, 1, 63, 0.002), (50, 1, 64, 0.008), (1000, 16, 64, 0.1)],
+)
+def test_wide_observations_count_only_on_long_episodes_with_few_copies(steps, copies, obs_size, lr):
+    assert values_for(CONF, steps, copies, False, obs_size=obs_size)["lr"] == lr
 
 
 @pytest.mark.parametrize(("steps", "kind"), [(50, "short"), (1000, "long")])
@@ -55,7 +64,7 @@ def test_a_given_setting_stays_even_if_it_equals_the_files():
 @pytest.mark.parametrize("name", ["cflownet", "ddpg", "td3", "sac", "ppo"])
 def test_the_thesis_preset_fixes_whatever_the_rule_would_change_of_its_learning(name):
     tasks = read_conf(f"algo/{name}")["tasks"]
-    changed = {key for kind in ("long", "parallel", "terminal") for key in tasks[kind]}
+    changed = {key for kind in ("long", "wide", "parallel", "terminal") for key in tasks[kind]}
     of_parts_that_it_lacks = ("steps", "statistics_steps", "proposal_", "detection_")
     free = changed - agent_class(name).Config.presets["thesis"].keys()
     assert [key for key in free if not key.startswith(of_parts_that_it_lacks)] == []

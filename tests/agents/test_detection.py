@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -55,6 +56,17 @@ def test_errors_that_outlast_their_episode_are_a_change_from_where_they_began():
     assert watch([0.05] * 140 + [5.0] * 59, far_in=range(116, 200))[1][1] == 1990
     _, valid = watch([0.05] * 140 + [5.0] * 70, far_in=range(116, 200))
     assert 680 <= valid[1] <= 700
+
+
+@pytest.mark.parametrize(
+    ("limit", "steps", "waits"), [(400, 140, False), (400, 200, True), (400, 450, False)]
+)
+def test_an_agent_knows_how_far_into_an_episode_it_is(limit, steps, waits):
+    env = gym.make("Pendulum-v1", max_episode_steps=limit)
+    agent = Rapid(env, device="cpu", warmup=1000)
+    fadapt.fit(agent, env, 5, eval=False, progress=False)
+    fadapt.fit(agent, env, steps, eval=False, progress=False)
+    assert agent._is_far_into_episode().item() == waits
 
 
 @pytest.mark.parametrize("calm", [1, 5, 20, 60])

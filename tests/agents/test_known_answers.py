@@ -154,3 +154,16 @@ def test_a_saturated_deterministic_actor_comes_back(small):
     agent.actor.refresh()
     fadapt.fit(agent, Bandit(), 300, **QUICK)
     assert agent.actor(agent.scaled(torch.ones(1, 1, 1))).abs().max() < 3
+
+
+def test_where_its_critics_are_flat_sacs_actor_pays_for_its_means(small):
+    settings = small("sac") | {"temperature": 1e-9, "action_l2": 0.5, "warmup": 100}
+    agent = SAC(Bandit(), **settings)
+    fadapt.fit(agent, Bandit(), 20, **QUICK)
+    for network in agent.actor, agent.critics:
+        for tensor in network.state().values():
+            tensor.zero_()
+    agent.actor.state()["bias2"][..., : agent.action_size] = 3.0
+    agent.critic_optimiser.scale_lr(0)
+    agent.actor.refresh(), agent.critics.refresh()
+    assert agent.update(0)["actor_loss"].item() == pytest.approx(0.5 * 3**2)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import fadapt
-from fadapt.agents import PPO, SAC, TD3, Rapid
+from fadapt.agents import DDPG, PPO, SAC, TD3, Rapid
 from fadapt.agents.algorithms.ppo import clipped_gain
 from fadapt.faults import FaultyEnv, Reversed
 from fadapt.testing import Drift, check_agent
@@ -75,8 +75,30 @@ def test_sacs_actor_and_temperature_move_only_in_every_third_update(small):
         assert moved == [True, number % 3 == 0, number % 3 == 0]
 
 
+@pytest.mark.parametrize("algorithm", [DDPG, TD3, SAC])
+def test_the_actor_alone_is_slowed_by_its_ratio(algorithm, small):
+    def first_steps(ratio):
+        settings = small("td3") | {"warmup": 100, "weight_decay": 0, "actor_lr_ratio": ratio}
+        agent = algorithm(Drift(), **settings)
+        fit(agent, Drift(), 20)
+        networks = agent.actor, agent.critic if algorithm is DDPG else agent.critics
+        before = [network.value.detach().clone() for network in networks]
+        agent.update(0)
+        return [(new.value - old).norm().item() for new, old in zip(networks, before, strict=True)]
+
+    actor, critic = first_steps(1.0)
+    assert first_steps(0.25) == pytest.approx([actor / 4, critic], rel=1e-3)
+
+
+def test_observations_are_clipped_in_standard_deviations():
+    agent = PPO(Drift(), device="cpu", clip_obs=3)
+    agent.normaliser.update(torch.tensor([[[-1.0] * 3, [3.0] * 3]]))  # mean 1, deviation 2
+    assert agent.scaled(torch.tensor([[[5.0, 9.0, -99.0]]])).tolist() == [[[2, 3, -3]]]
+
+
 def test_every_algorithm_conforms_with_the_long_tasks_settings(algorithm, small):
-    long = {k: v for k, v in algorithm.Config.task_rule["tasks"]["long"].items() if k != "steps"}
+    tasks = algorithm.Config.task_rule["tasks"]
+    long = {k: v for k, v in (tasks["long"] | tasks.get("wide", {})).items() if k != "steps"}
     check_agent(algorithm, copies=3, **long | small(algorithm.name))
 
 

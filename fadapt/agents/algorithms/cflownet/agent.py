@@ -53,9 +53,8 @@ class CFlowNet(FlowAgent):
         )
         state = self.scaled(path.next_obs)
         drawn = self.proposal.sample(state, config.children, self.rng)
-        log_flows = reduce(
-            torch.minimum, (self.log_flows(target, state, drawn.actions) for target in self.targets)
-        )
+        each = (self.log_flows(target, state, drawn.actions) for target in self.target_flows)
+        log_flows = reduce(torch.minimum, each)
         log_weights = self.with_prior(log_flows, drawn.actions) - drawn.log_density
         if config.outflow == "sum":
             log_outflow = log_weights.logsumexp(1) - math.log(config.children)

@@ -32,11 +32,11 @@ class FlowAgent(DetectingAgent):
         super().build()
         config = self.config
         self.flow = self.critic_network(self.obs_size + self.action_size)
-        self.target_flow = self.flow.target() if config.target_network else None
-        self.flows, self.targets = [self.flow], [self.target_flow or self.flow]
+        self.flows = [self.flow]
         if config.twin_flows and config.credit == "edge":
-            self.flows.append(twin := self.critic_network(self.obs_size + self.action_size))
-            self.targets.append(twin.target() if config.target_network else twin)
+            self.flows.append(self.critic_network(self.obs_size + self.action_size))
+        self.target_flows = [x.target() if config.target_network else x for x in self.flows]
+        self.target_flow = self.target_flows[0]
         self.retrieval = Retrieval(self)
         self.proposal = Learned(self) if config.proposal == "learned" else Uniform(self)
         self.optimiser = self.optimiser_for(*self.flows, *self.proposal.trained)
@@ -128,7 +128,7 @@ class FlowAgent(DetectingAgent):
             totals[len(metrics) :], self.trust() if self.config.detect_faults else None
         )
         if self.config.target_network:
-            for target, flow in zip(self.targets, self.flows, strict=True):
+            for target, flow in zip(self.target_flows, self.flows, strict=True):
                 target.follow(flow, self.config.target_rate)
         return dict(zip(metrics, totals, strict=False))
 

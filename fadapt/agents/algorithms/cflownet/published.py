@@ -45,8 +45,7 @@ class PublishedCFlowNet(FlowAgent, registered=False):
         drawn = self.proposal.sample(state, config.children, self.rng)
         taken = self.buffer.back((ages - self.copies).clamp(min=0)).action[:, None]
         # 17, 18: outflows or reward, with λ = K.
-        network = self.target_flow or self.flow
-        log_flows = self.log_flows(network, state, torch.cat([drawn.actions, taken], 1))
+        log_flows = self.log_flows(self.target_flow, state, torch.cat([drawn.actions, taken], 1))
         sampled = log_flows[:, :-1] - drawn.log_density
         log_outflows = torch.cat([sampled, log_flows[:, -1:]], 1)
         paid = batch.terminated if config.reward == "terminal" else 1
