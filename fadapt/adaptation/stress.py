@@ -66,12 +66,14 @@ def breaking_points(table: pd.DataFrame, threshold: float = THRESHOLD) -> pd.Dat
     """For each fault and target of a stress test, the mildest severity at which it gives way.
 
     There the retention is below `threshold`, or half of the episodes more end in a fall than on
-    the healthy robot. The weakest parts come first. One that holds has NaN as its severity.
+    the healthy robot, or half diverge. The weakest parts come first. One that holds has NaN as its
+    severity.
     """
     healthy = table["fault"] == "none"
     cells = table[~healthy].sort_values("severity", kind="stable")
     broken = cells["retention"] < checked("threshold", threshold, Fraction)
     broken |= cells["falls"] - table.loc[healthy, "falls"].max() >= 0.5
+    broken |= cells["diverged"] >= cells["episodes"] / 2
     keys = ["fault", "part", "target"]
     first = cells.loc[broken, [*keys, "severity", "settings", "return", "retention", "falls"]]
     points = table.loc[~healthy, keys].drop_duplicates()

@@ -118,6 +118,13 @@ def test_a_users_fault_is_tried_at_four_shares(monkeypatch):
         assert found == pytest.approx(returns.mean())
 
 
+def test_a_case_whose_episodes_diverge_does_not_hold():
+    table = stress(reaching, "reacher", faults=["actuator"], episodes=2)
+    assert breaking_points(table, 0)["severity"].isna().all()
+    table.loc[2, ["diverged", "return", "retention"]] = 2, np.nan, np.nan
+    assert breaking_points(table, 0)["severity"].dropna().tolist() == [table.loc[2, "severity"]]
+
+
 def test_intervals_retention_and_breaking_points():
     table = stress(reaching, "reacher", faults=["reversed", "actuator", "rom"], episodes=6)
     row = table.query("fault == 'reversed'").iloc[0]
