@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import fadapt
-from fadapt.agents import Rapid
+from fadapt.agents import CFlowNet, Rapid
 from fadapt.agents.buffers import Buffer, Transitions
 from fadapt.agents.detection.cusum import BLOCK, Detector
 from fadapt.faults import FaultyEnv, Reversed, Sudden
@@ -67,6 +67,31 @@ def test_an_agent_knows_how_far_into_an_episode_it_is(limit, steps, waits):
     fadapt.fit(agent, env, 5, eval=False, progress=False)
     fadapt.fit(agent, env, steps, eval=False, progress=False)
     assert agent._is_far_into_episode().item() == waits
+
+
+def with_reading(read):
+    space = gym.spaces.Box(-np.inf, np.inf, (4,))
+    return gym.wrappers.TransformObservation(Drift(), lambda obs: np.append(obs, read(obs)), space)
+
+
+@pytest.mark.parametrize("algorithm", [CFlowNet, Rapid])
+def test_a_reading_that_never_varies_is_predicted_without_error(algorithm, small):
+    env = with_reading(lambda obs: 0.0)
+    agent = algorithm(env, **small(algorithm.name))
+    fadapt.fit(agent, env, 30, eval=False, progress=False)
+    sizes = agent.prediction_errors(agent.buffer.latest(30)).abs().mean(1)[0]
+    assert (sizes > 0).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("read", "ignored"), [(lambda obs: max(obs[0], 0), True), (lambda obs: 0.0, False)]
+)
+def test_a_reading_that_comes_and_goes_is_not_watched(read, ignored):
+    env = with_reading(read)
+    agent = Rapid(env, device="cpu", warmup=1000)
+    fadapt.fit(agent, env, 200, eval=False, progress=False)
+    agent.measure(rows := agent.buffer.latest(200))
+    assert agent._comes_and_goes(rows)[0, 0, [0, 1, 3]].tolist() == [False, False, ignored]
 
 
 @pytest.mark.parametrize("calm", [1, 5, 20, 60])

@@ -13,6 +13,7 @@ from fadapt.agents.rule import LONG
 from fadapt.nn import captured
 
 ERROR_BATCH = 128
+OFTEN = 0.15  # a share of the steps
 OPENING = 150  # steps, in which an episode is still on known ground
 
 
@@ -60,9 +61,18 @@ class DetectingAgent(ReplayAgent):
         with torch.no_grad():
             errors, known_errors = self.prediction_errors(latest), self.prediction_errors(sample)
         sizes = self.error_model.discount(latest, errors)
+        sizes = torch.where(self._comes_and_goes(sample), self.detector.usual.value.exp(), sizes)
         since = self.detector.watch(sizes, self._now, self._is_far_into_episode())
         self.error_model.fit(sample, known_errors, self.detector.pace())
         return errors.abs().mean((1, 2)), since
+
+    def _comes_and_goes(self, sample: Transitions) -> Tensor:
+        """The readings that are often exactly zero, and not always, such as contact forces.
+
+        Their errors come in bursts on a healthy robot too, so they are no evidence.
+        """
+        zeros = (sample.obs == 0).float().mean(1, keepdim=True)
+        return (zeros > OFTEN) & (self.normaliser.spread > 0)
 
     def _is_far_into_episode(self) -> Tensor | bool:
         """Never where episodes are so long, or endless, that the next is not worth waiting for."""

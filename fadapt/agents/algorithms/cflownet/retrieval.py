@@ -40,9 +40,12 @@ class Retrieval(Group):
         return outputs, self.targets(self._target(batch), clip=False)
 
     def errors(self, batch: Transitions) -> Tensor:
-        """Prediction minus truth: the parent's entries, then the reward."""
-        outputs, target = self._outputs(batch)
-        return outputs[..., : target.shape[-1]] - target
+        """Prediction minus truth: the parent's entries, then the reward.
+
+        An entry that has never varied is predicted exactly, whatever the network says of it.
+        """
+        (outputs, target), scales = self._outputs(batch), self.targets
+        return outputs[..., : target.shape[-1]] * (scales.spread / scales.std) - target
 
     def fit(self, batch: Transitions, pace: Tensor) -> Tensor:
         losses = self.loss(*self._outputs(batch))
