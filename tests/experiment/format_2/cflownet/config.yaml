@@ -11,6 +11,7 @@ algo:
   reward: dense
   precision: auto
   normalise: true
+  clip_obs: 10.0
   lr_decay: true
   lr_restart: 0.25
   unbounded_action: 10.0
@@ -49,6 +50,7 @@ algo:
   epsilon: 1.0
   outflow: average
   target_network: true
+  twin_flows: false
   whole_episodes: false
   chunk: null
   proposal: learned
@@ -99,7 +101,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 92ac471a9952
+  id: 90e49a1d40e8
 run:
   format: 2
   env: reacher
@@ -107,7 +109,7 @@ run:
   algo: cflownet
   transfer: none
   adapt: robot
-  settings: 09e80f82591773ca
+  settings: 1eda3d865f1773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -142,6 +144,7 @@ run:
     reward: dense
     precision: auto
     normalise: true
+    clip_obs: 10.0
     lr_decay: true
     lr_restart: 0.25
     unbounded_action: 10.0
@@ -180,6 +183,7 @@ run:
     epsilon: 1.0
     outflow: average
     target_network: true
+    twin_flows: false
     whole_episodes: false
     chunk: null
     proposal: learned

@@ -11,6 +11,7 @@ algo:
   reward: dense
   precision: auto
   normalise: true
+  clip_obs: 10.0
   lr_decay: true
   lr_restart: 0.25
   unbounded_action: 10.0
@@ -44,6 +45,7 @@ algo:
   ou_theta: 0.15
   output_limit: 2.0
   action_l2: 0.0
+  actor_lr_ratio: 1.0
   output_scale: 0.1
   late_action: false
   critic_l2: 0.0
@@ -76,7 +78,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 062168fe440b
+  id: e132d07d7a13
 run:
   format: 2
   env: reacher
@@ -84,7 +86,7 @@ run:
   algo: ddpg
   transfer: none
   adapt: robot
-  settings: 141563e9331773ca
+  settings: b7dc226e421773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -119,6 +121,7 @@ run:
     reward: dense
     precision: auto
     normalise: true
+    clip_obs: 10.0
     lr_decay: true
     lr_restart: 0.25
     unbounded_action: 10.0
@@ -152,6 +155,7 @@ run:
     ou_theta: 0.15
     output_limit: 2.0
     action_l2: 0.0
+    actor_lr_ratio: 1.0
     output_scale: 0.1
     late_action: false
     critic_l2: 0.0

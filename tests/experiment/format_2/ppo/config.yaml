@@ -11,6 +11,7 @@ algo:
   reward: dense
   precision: auto
   normalise: true
+  clip_obs: 10.0
   lr_decay: true
   lr_restart: 0.5
   unbounded_action: 10.0
@@ -70,7 +71,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: fe8df8284d91
+  id: 345a5e0b1a8d
 run:
   format: 2
   env: reacher
@@ -78,7 +79,7 @@ run:
   algo: ppo
   transfer: none
   adapt: robot
-  settings: a40f2b64511773ca
+  settings: b9b0b971121773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -113,6 +114,7 @@ run:
     reward: dense
     precision: auto
     normalise: true
+    clip_obs: 10.0
     lr_decay: true
     lr_restart: 0.5
     unbounded_action: 10.0

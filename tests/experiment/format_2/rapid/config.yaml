@@ -11,6 +11,7 @@ algo:
   reward: dense
   precision: auto
   normalise: true
+  clip_obs: 10.0
   lr_decay: true
   lr_restart: 0.0
   unbounded_action: 10.0
@@ -96,7 +97,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 8f3e8ec47506
+  id: 37560b96d6eb
 run:
   format: 2
   env: reacher
@@ -104,7 +105,7 @@ run:
   algo: rapid
   transfer: none
   adapt: robot
-  settings: 105b19e5f11773ca
+  settings: 9dd71087c11773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -139,6 +140,7 @@ run:
     reward: dense
     precision: auto
     normalise: true
+    clip_obs: 10.0
     lr_decay: true
     lr_restart: 0.0
     unbounded_action: 10.0

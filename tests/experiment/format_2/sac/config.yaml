@@ -11,6 +11,7 @@ algo:
   reward: dense
   precision: auto
   normalise: true
+  clip_obs: 10.0
   lr_decay: true
   lr_restart: 0.25
   unbounded_action: 10.0
@@ -42,6 +43,8 @@ algo:
   temperature: 0.1
   learn_temperature: true
   entropy_per_action: -0.6
+  actor_lr_ratio: 1.0
+  action_l2: 0.0
   policy_delay: 1
   target_every: 1
 preset:
@@ -73,7 +76,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: 10aed5f06d0e
+  id: 8aba549b09ec
 run:
   format: 2
   env: reacher
@@ -81,7 +84,7 @@ run:
   algo: sac
   transfer: none
   adapt: robot
-  settings: c37f5823e31773ca
+  settings: 9595de8d871773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -116,6 +119,7 @@ run:
     reward: dense
     precision: auto
     normalise: true
+    clip_obs: 10.0
     lr_decay: true
     lr_restart: 0.25
     unbounded_action: 10.0
@@ -147,6 +151,8 @@ run:
     temperature: 0.1
     learn_temperature: true
     entropy_per_action: -0.6
+    actor_lr_ratio: 1.0
+    action_l2: 0.0
     policy_delay: 1
     target_every: 1
   eval:

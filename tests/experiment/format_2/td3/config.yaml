@@ -11,6 +11,7 @@ algo:
   reward: dense
   precision: auto
   normalise: true
+  clip_obs: 10.0
   lr_decay: true
   lr_restart: 0.25
   unbounded_action: 10.0
@@ -44,6 +45,7 @@ algo:
   ou_theta: 0.15
   output_limit: 2.0
   action_l2: 0.0
+  actor_lr_ratio: 1.0
   output_scale: 0.1
   policy_delay: 2
   target_noise: 0.05
@@ -77,7 +79,7 @@ wandb:
   mode: disabled
   project: fadapt
   entity: null
-  id: e9c5c94452fa
+  id: 9ad1bfd58174
 run:
   format: 2
   env: reacher
@@ -85,7 +87,7 @@ run:
   algo: td3
   transfer: none
   adapt: robot
-  settings: 8baa4f85121773ca
+  settings: 41b6b09acd1773ca
   fault_is_default: true
   severity: 0.5
   recipe:
@@ -120,6 +122,7 @@ run:
     reward: dense
     precision: auto
     normalise: true
+    clip_obs: 10.0
     lr_decay: true
     lr_restart: 0.25
     unbounded_action: 10.0
@@ -153,6 +156,7 @@ run:
     ou_theta: 0.15
     output_limit: 2.0
     action_l2: 0.0
+    actor_lr_ratio: 1.0
     output_scale: 0.1
     policy_delay: 2
     target_noise: 0.05
